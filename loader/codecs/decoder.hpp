@@ -1,0 +1,15 @@
+#pragma once
+
+#include "loader/codecs/codec.hpp"
+
+namespace loaderd {
+
+// Picks a codec by a file's leading bytes, and refuses an image past kMaxPixels from its header.
+class Decoder {
+ public:
+  // With `apply_exif`, the size, windows and pixels are those of the upright picture.
+  Size open(Bytes file, bool apply_exif);
+  DecodePath decode(Box window, RowSink& sink);
+};
+
+}  // namespace loaderd

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace loaderd {
+
+// Who has to act on an error. The C ABI turns each kind into a status.
+enum class ErrorKind {
+  argument,  // a description, option or call is wrong
+  data,      // a sample or a dataset cannot be read
+  state,     // a saved state does not fit this loader
+  worker,    // a sample kills or stalls its workers
+  resource,  // the system refused memory, descriptors or processes
+  device,    // the GPU is absent or failed
+};
+
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+[[noreturn]] void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args arguments);
+
+template <class... Arguments>
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<const Arguments&...> format,
+                       const Arguments&... arguments) {
+  throw_error(kind, format, fmt::make_format_args(arguments...));
+}
+
+}  // namespace loaderd

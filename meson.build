@@ -1,0 +1,33 @@
+project('loaderd', 'c', 'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'c_std=c99', 'buildtype=release', 'optimization=2',
+                    'warning_level=2'])
+
+# Contraction would let the instruction set change a result's last bit.
+add_project_arguments('-ffp-contract=off', '-Wno-missing-field-initializers', '-Wno-psabi',
+                      language: 'cpp')
+
+cpp = meson.get_compiler('cpp')
+root_include = include_directories('.')
+
+# Each folder appends what it compiles and what it links.
+core_sources = []
+core_dependencies = [dependency('threads')]
+subdir('rng')
+subdir('shm')
+subdir('loader')
+subdir('workers')
+
+core_library = static_library('core', core_sources,
+  include_directories: root_include,
+  dependencies: core_dependencies,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true)
+# Linked whole because ops and sources register themselves and nothing names their symbols.
+core = declare_dependency(link_whole: core_library, include_directories: root_include,
+                          dependencies: core_dependencies)
+
+if get_option('tests')
+  subdir('tests')
+endif
