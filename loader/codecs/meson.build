@@ -1,1 +1,3 @@
+subdir('jpeg')
+
 core_sources += files()

@@ -1,1 +1,3 @@
+subdir('jpeg')
+
 test_sources += files()

@@ -1,0 +1,8 @@
+core_sources += files(
+  'decompressor.cpp',
+  'jpeg.cpp',
+  'libjpeg_codec.cpp',
+  'markers.cpp',
+  'planes.cpp',
+)
+core_dependencies += dependency('libjpeg')

@@ -1,0 +1,66 @@
+#include "tests/loader/codecs/jpeg/support.hpp"
+
+#include <algorithm>
+
+#include "loader/error.hpp"
+
+namespace loaderd::testing {
+namespace {
+
+struct Collector final : RowSink {
+  void write(const Rows& band) override {
+    for (int y = 0; y < band.size.height; ++y) {
+      for (int channel = 0; channel < kChannels; ++channel) {
+        const uint8_t* row = band.row(channel, y);
+        pixels.insert(pixels.end(), row, row + band.size.width);
+        slack = row[band.size.width + kRowSlackBytes - 1];
+      }
+    }
+  }
+  std::vector<uint8_t> pixels;
+  volatile uint8_t slack = 0;  // read so that the address sanitizer checks it
+};
+
+template <class ChooseWindow>
+Outcome decode(Codec& codec, Bytes file, ChooseWindow choose_window) {
+  try {
+    Collector collector;
+    const DecodePath path = codec.decode(choose_window(codec.open(file)), collector);
+    return {.pixels = std::move(collector.pixels), .path = path};
+  } catch (const Error& error) {
+    return {.error = error.what()};
+  }
+}
+
+std::pair<int, int> random_span(int extent, std::mt19937& random) {
+  const int longest = random() % 4 == 0 ? std::min(extent, 4) : extent;
+  const int length = 1 + static_cast<int>(random() % longest);
+  const int start = static_cast<int>(random() % (extent - length + 1));
+  const auto place = random() % 6;
+  return {place == 0 ? 0 : place == 1 ? extent - length : start, length};
+}
+
+}  // namespace
+
+Outcome decode_window(Codec& codec, Bytes file, Box window) {
+  return decode(codec, file, [&](Size) { return window; });
+}
+
+Outcome decode_whole(Codec& codec, Bytes file) { return decode(codec, file, Box::whole); }
+
+std::vector<uint8_t> crop_pixels(const std::vector<uint8_t>& whole, Size size, Box window) {
+  std::vector<uint8_t> pixels;
+  for (int row = window.top * kChannels; row < window.bottom() * kChannels; ++row) {
+    const uint8_t* first = &whole[size_t{1} * row * size.width + window.left];
+    pixels.insert(pixels.end(), first, first + window.width);
+  }
+  return pixels;
+}
+
+Box random_window(Size size, std::mt19937& random) {
+  const auto [left, width] = random_span(size.width, random);
+  const auto [top, height] = random_span(size.height, random);
+  return {left, top, width, height};
+}
+
+}  // namespace loaderd::testing
