@@ -1,6 +1,7 @@
 #pragma once
 
 #include "loader/codecs/codec.hpp"
+#include "loader/codecs/file_format.hpp"
 
 namespace loaderd {
 
@@ -10,6 +11,10 @@ class Decoder {
   // With `apply_exif`, the size, windows and pixels are those of the upright picture.
   Size open(Bytes file, bool apply_exif);
   DecodePath decode(Box window, RowSink& sink);
+
+ private:
+  std::array<std::unique_ptr<Codec>, kFileFormats> codecs_;
+  Codec* codec_ = nullptr;
 };
 
 }  // namespace loaderd

@@ -22,7 +22,7 @@ struct Normalization {
 class TensorFormat {
  public:
   // The bytes as they are, channels first.
-  TensorFormat() = default;
+  TensorFormat();
   // `dtype` is float32, or float16 or bfloat16 rounded to nearest even from float32.
   TensorFormat(const Normalization& normalization, DType dtype, bool channels_last);
 
@@ -30,7 +30,12 @@ class TensorFormat {
   bool channels_last() const { return channels_last_; }
   size_t bytes(Size size) const { return size.pixels() * kChannels * dtype_.bytes(); }
 
+  // The bits of the element that each byte becomes.
+  using Table = std::array<uint32_t, 256>;
+  const Table& table(int channel) const { return tables_[channel]; }
+
  private:
+  std::array<Table, kChannels> tables_{};
   DType dtype_ = kUint8;
   bool channels_last_ = false;
 };

@@ -16,6 +16,14 @@ class Warper final : public RowSink {
   Box begin(const Warp& warp, Image& result);
 
   void write(const Rows& band) override;
+
+ private:
+  Warp warp_;
+  const TensorFormat* format_ = nullptr;
+  void* tensor_ = nullptr;
+  Image* result_ = nullptr;
+  Image source_;
+  int rows_left_ = 0;
 };
 
 }  // namespace loaderd

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "loader/bytes.hpp"
+
+namespace loaderd {
+
+enum class FileFormat { jpeg, png };
+inline constexpr size_t kFileFormats = 2;
+
+// Tells the format from the leading bytes. For any other file, throws a data Error that says what
+// it holds instead.
+FileFormat identify_format(Bytes file);
+
+}  // namespace loaderd

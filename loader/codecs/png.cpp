@@ -1,0 +1,86 @@
+#include "loader/codecs/png.hpp"
+
+#include <spng.h>
+
+#include "loader/error.hpp"
+
+namespace loaderd {
+namespace {
+
+void check(int status) {
+  if (status == SPNG_OK) return;
+  if (status == SPNG_EMEM) throw std::bad_alloc();
+  if (status == SPNG_IO_EOF) fail(ErrorKind::data, "the PNG file is truncated");
+  fail(ErrorKind::data, "the PNG file is damaged: {}", spng_strerror(status));
+}
+
+int samples_of(uint8_t color_type) {
+  switch (color_type) {
+    case SPNG_COLOR_TYPE_GRAYSCALE_ALPHA:
+      return 2;
+    case SPNG_COLOR_TYPE_TRUECOLOR:
+      return 3;
+    case SPNG_COLOR_TYPE_TRUECOLOR_ALPHA:
+      return 4;
+    default:
+      return 1;
+  }
+}
+
+class PngCodec final : public RasterCodec {
+ public:
+  Size open(Bytes file) override {
+    // The chunks' CRCs already cover what zlib's checksum does.
+    context_.reset(spng_ctx_new(SPNG_CTX_IGNORE_ADLER32));
+    if (!context_) throw std::bad_alloc();
+    check(spng_set_png_buffer(context_.get(), file.data(), file.size()));
+    check(spng_get_ihdr(context_.get(), &header_));
+    return size();
+  }
+
+  Raster read() override {
+    size_t bytes = 0;
+    check(spng_decoded_image_size(context_.get(), SPNG_FMT_PNG, &bytes));
+    uint8_t* pixels = pixels_.reserve(bytes);
+    // libspng merges the passes of an interlaced file into the bits that are already there.
+    if (header_.interlace_method != SPNG_INTERLACE_NONE) std::memset(pixels, 0, bytes);
+    check(spng_decode_image(context_.get(), pixels, bytes, SPNG_FMT_PNG, 0));
+    return {.data = pixels,
+            .stride = static_cast<ptrdiff_t>(bytes / header_.height),
+            .size = size(),
+            .samples = samples_of(header_.color_type),
+            .bits = header_.bit_depth,
+            .palette = read_palette()};
+  }
+
+ private:
+  Size size() const { return {static_cast<int>(header_.width), static_cast<int>(header_.height)}; }
+
+  const Palette* read_palette() {
+    if (header_.color_type != SPNG_COLOR_TYPE_INDEXED) {
+      if (header_.bit_depth >= 8) return nullptr;
+      palette_ = grey_palette((1 << header_.bit_depth) - 1);
+      return &palette_;
+    }
+    spng_plte colors{};
+    check(spng_get_plte(context_.get(), &colors));
+    palette_ = {};
+    for (uint32_t index = 0; index < colors.n_entries; ++index) {
+      palette_[0][index] = colors.entries[index].red;
+      palette_[1][index] = colors.entries[index].green;
+      palette_[2][index] = colors.entries[index].blue;
+    }
+    return &palette_;
+  }
+
+  std::unique_ptr<spng_ctx, decltype(&spng_ctx_free)> context_{nullptr, spng_ctx_free};
+  spng_ihdr header_{};
+  Palette palette_{};
+  Scratch<uint8_t> pixels_;
+};
+
+}  // namespace
+
+std::unique_ptr<RasterCodec> make_png_codec() { return std::make_unique<PngCodec>(); }
+
+}  // namespace loaderd
