@@ -1,6 +1,7 @@
 #include "loader/pixels/tensor_format.hpp"
 
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 namespace loaderd {
@@ -12,6 +13,31 @@ float normalize(int byte, const Normalization& normalization, int channel) {
                          ? value / 255
                          : value * static_cast<float>(1.0 / 255);
   return (unit - normalization.mean[channel]) / normalization.deviation[channel];
+}
+
+NormalizeFormula::Reciprocal reciprocal_of(double divisor) {
+  const auto high = static_cast<float>(1 / divisor);
+  return {high, static_cast<float>(1 / divisor - high)};
+}
+
+NormalizeFormula formula_for(const Normalization& normalization) {
+  NormalizeFormula formula{.scale = reciprocal_of(255)};
+  if (normalization.scaling == Scaling::multiply) formula.scale.low = 0;
+  for (size_t lane = 0; lane < formula.mean.size(); ++lane) {
+    const auto [high, low] = reciprocal_of(normalization.deviation[lane % kChannels]);
+    formula.mean[lane] = normalization.mean[lane % kChannels];
+    formula.inverse_deviation_high[lane] = high;
+    formula.inverse_deviation_low[lane] = low;
+  }
+  return formula;
+}
+
+float normalize(int byte, const NormalizeFormula& formula, int channel) {
+  const auto value = static_cast<float>(byte);
+  const float centred =
+      std::fma(value, formula.scale.high, value * formula.scale.low) - formula.mean[channel];
+  return std::fma(centred, formula.inverse_deviation_high[channel],
+                  centred * formula.inverse_deviation_low[channel]);
 }
 
 uint32_t encode(float value, DType dtype) {
@@ -29,10 +55,15 @@ TensorFormat::TensorFormat() {
 }
 
 TensorFormat::TensorFormat(const Normalization& normalization, DType dtype, bool channels_last)
-    : dtype_(dtype), channels_last_(channels_last) {
+    : formula_(formula_for(normalization)), dtype_(dtype), channels_last_(channels_last) {
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int byte = 0; byte < 256; ++byte) {
-      tables_[channel][byte] = encode(normalize(byte, normalization, channel), dtype);
+      const float value = normalize(byte, normalization, channel);
+      tables_[channel][byte] = encode(value, dtype);
+      if (formula_ &&
+          encode(normalize(byte, *formula_, channel), kFloat32) != encode(value, kFloat32)) {
+        formula_.reset();
+      }
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 
 #include "loader/dtype.hpp"
 #include "loader/pixels/image.hpp"
@@ -16,6 +17,22 @@ struct Normalization {
   std::array<float, kChannels> mean{0, 0, 0};
   std::array<float, kChannels> deviation{1, 1, 1};
   Scaling scaling = Scaling::divide;
+};
+
+// Normalization with no division or lookup, for vector code. Each reciprocal is the sum of two
+// floats, so that `fma(x, high, x * low)` all but always rounds as the quotient does.
+struct NormalizeFormula {
+  struct Reciprocal {
+    float high = 0;
+    float low = 0;
+  };
+  // The channels' values over and over, to load 16 lanes that start at any channel.
+  using Cycle = std::array<float, 6 * kChannels>;
+
+  Reciprocal scale;
+  Cycle mean{};
+  Cycle inverse_deviation_high{};
+  Cycle inverse_deviation_low{};
 };
 
 // How pixels are laid out and encoded in a batch. Built once for a pipeline.
@@ -33,9 +50,12 @@ class TensorFormat {
   // The bits of the element that each byte becomes.
   using Table = std::array<uint32_t, 256>;
   const Table& table(int channel) const { return tables_[channel]; }
+  // Present only if it gives the float32 behind every entry of the tables.
+  const std::optional<NormalizeFormula>& formula() const { return formula_; }
 
  private:
   std::array<Table, kChannels> tables_{};
+  std::optional<NormalizeFormula> formula_;
   DType dtype_ = kUint8;
   bool channels_last_ = false;
 };

@@ -1,35 +1,54 @@
 #include "loader/pixels/warper.hpp"
 
-#include "loader/pixels/plain.hpp"
+#include "loader/pixels/filter_weights.hpp"
 
 namespace loaderd {
 
 Box Warper::begin(const Warp& warp, const TensorFormat& format, void* tensor) {
-  warp_ = warp;
-  format_ = &format;
-  tensor_ = tensor;
-  result_ = nullptr;
-  source_.reset(warp.source.size());
-  rows_left_ = warp.source.height;
-  return warp.source;
+  writer_.begin(format, warp.window.size(), tensor);
+  return plan(warp);
 }
 
 Box Warper::begin(const Warp& warp, Image& result) {
-  static const TensorFormat bytes;
-  const Box needed = begin(warp, bytes, nullptr);
-  result_ = &result;
-  return needed;
+  writer_.begin(warp.window.size(), result);
+  return plan(warp);
+}
+
+Box Warper::plan(const Warp& warp) {
+  const Box window = warp.window;
+  vertical_first_ = resizes_vertically_first(warp.source.size(), warp.resized);
+  flip_vertical_ = warp.flip_vertical;
+  height_ = window.height;
+  rows_taken_ = 0;
+  finished_line_.plane_bytes = round_up(window.width, kCacheLineBytes);
+  finished_line_.data = line_memory_.reserve(finished_line_.bytes());
+
+  horizontal_.begin({warp.source.width, warp.resized.width, warp.filter, window.left, window.width,
+                     warp.flip_horizontal});
+  const SideTaps& columns = horizontal_.taps();
+  vertical_.begin({warp.source.height, warp.resized.height, warp.filter, window.top, window.height},
+                  vertical_first_ ? columns.source_count : window.width);
+  const SideTaps& rows = vertical_.taps();
+  return {warp.source.left + columns.source_start, warp.source.top + rows.source_start,
+          columns.source_count, rows.source_count};
 }
 
 void Warper::write(const Rows& band) {
-  source_.write(band);
-  rows_left_ -= band.size.height;
-  if (rows_left_ > 0) return;
-  Image resized;
-  plain::resize(source_.rows(), warp_.resized, warp_.filter, resized);
-  plain::flip(resized.rows().crop(warp_.window), warp_.flip_horizontal, warp_.flip_vertical,
-              result_ ? *result_ : source_);
-  if (!result_) plain::store(source_.rows(), *format_, tensor_);
+  for (int y = 0; y < band.size.height; ++y, ++rows_taken_) {
+    if (vertical_.needs(rows_taken_))
+      take({band.row(0, y), band.row(1, y), band.row(2, y)}, rows_taken_);
+  }
+  if (rows_taken_ == vertical_.taps().source_count) TensorWriter::finish();
+}
+
+// A line goes through every stage before the next one starts, so the arithmetic runs while earlier
+// results drain to memory.
+void Warper::take(const Line& line, int y) {
+  const auto emit = [&](const Line& blended, int output) {
+    writer_.write(vertical_first_ ? horizontal_.apply(blended, finished_line_) : blended,
+                  flip_vertical_ ? height_ - 1 - output : output);
+  };
+  vertical_.push(vertical_first_ ? line : horizontal_.apply(line, vertical_.slot(y)), y, emit);
 }
 
 }  // namespace loaderd

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "loader/pixels/horizontal_pass.hpp"
 #include "loader/pixels/image.hpp"
 #include "loader/pixels/tensor_format.hpp"
+#include "loader/pixels/tensor_writer.hpp"
+#include "loader/pixels/vertical_pass.hpp"
 
 namespace loaderd {
 
@@ -18,12 +21,18 @@ class Warper final : public RowSink {
   void write(const Rows& band) override;
 
  private:
-  Warp warp_;
-  const TensorFormat* format_ = nullptr;
-  void* tensor_ = nullptr;
-  Image* result_ = nullptr;
-  Image source_;
-  int rows_left_ = 0;
+  Box plan(const Warp& warp);
+  void take(const Line& line, int y);
+
+  HorizontalPass horizontal_;
+  VerticalPass vertical_;
+  TensorWriter writer_;
+  Scratch<uint8_t> line_memory_;
+  LineBuffer finished_line_;  // used only when the vertical pass goes first
+  bool vertical_first_ = false;
+  bool flip_vertical_ = false;
+  int height_ = 0;
+  int rows_taken_ = 0;
 };
 
 }  // namespace loaderd

@@ -1,1 +1,1 @@
-test_sources += files()
+test_sources += files('plain_test.cpp', 'simd_test.cpp', 'warper_test.cpp')
