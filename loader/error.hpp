@@ -9,12 +9,14 @@ namespace loaderd {
 
 // Who has to act on an error. The C ABI turns each kind into a status.
 enum class ErrorKind {
-  argument,  // a description, option or call is wrong
-  data,      // a sample or a dataset cannot be read
-  state,     // a saved state does not fit this loader
-  worker,    // a sample kills or stalls its workers
-  resource,  // the system refused memory, descriptors or processes
-  device,    // the GPU is absent or failed
+  argument,     // a description, option or call is wrong
+  data,         // a sample or a dataset cannot be read
+  state,        // a saved state does not fit this loader
+  worker,       // a sample kills or stalls its workers
+  resource,     // the system refused memory, descriptors or processes
+  device,       // the GPU is absent or failed
+  interrupted,  // the caller's own code asked to stop; the same call can be made again
+  internal,     // a fault in loaderd
 };
 
 class Error : public std::runtime_error {
@@ -25,6 +27,9 @@ class Error : public std::runtime_error {
  private:
   ErrorKind kind_;
 };
+
+// The exception being handled, as an Error.
+Error current_error();
 
 [[noreturn]] void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args arguments);
 

@@ -1,9 +1,23 @@
 subdir('codecs')
+subdir('ops')
 subdir('pixels')
+subdir('plan')
+subdir('sources')
 
-core_sources += files('error.cpp')
+core_sources += files(
+  'dataset.cpp',
+  'error.cpp',
+  'field.cpp',
+  'hash.cpp',
+  'index.cpp',
+  'log.cpp',
+  'report.cpp',
+  'value.cpp',
+)
 core_dependencies += [
   dependency('fmt'),
+  dependency('nlohmann_json'),
+  dependency('spdlog'),
   # The AVX3_DL target brings the byte permutes of Ice Lake and Zen 4.
   declare_dependency(dependencies: dependency('libhwy'), compile_args: '-DHWY_WANT_AVX3_DL'),
 ]

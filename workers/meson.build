@@ -1,1 +1,15 @@
-core_sources += files()
+core_sources += files(
+  'batch.cpp',
+  'collate.cpp',
+  'coordinator.cpp',
+  'dataset_producer.cpp',
+  'inline_pool.cpp',
+  'prefetcher.cpp',
+  'process.cpp',
+  'process_pool.cpp',
+  'producer.cpp',
+  'scheduler.cpp',
+  'slot.cpp',
+  'slot_store.cpp',
+  'worker.cpp',
+)

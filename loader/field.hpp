@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "loader/dtype.hpp"
+
+namespace loaderd {
+
+// The most bytes in one batch.
+inline constexpr uint64_t kMaxBatchBytes = uint64_t{32} << 30;
+
+// Plain data, so that it can lie in shared memory.
+class Shape {
+ public:
+  static constexpr size_t kMaxRank = 8;
+
+  Shape() = default;
+  // Throws an argument Error for too many dimensions or a negative one.
+  explicit Shape(std::span<const int64_t> dimensions);
+  Shape(std::initializer_list<int64_t> dimensions) : Shape(std::span(dimensions)) {}
+
+  std::span<const int64_t> dimensions() const { return {dimensions_.data(), rank_}; }
+  // The shape of `count` of these, stacked.
+  Shape stacked(int64_t count) const;
+  // Throws an argument Error past kMaxBatchBytes.
+  uint64_t bytes(DType dtype) const;
+  std::string to_string() const;
+  friend bool operator==(const Shape&, const Shape&) = default;
+
+ private:
+  std::array<int64_t, kMaxRank> dimensions_{};
+  size_t rank_ = 0;
+};
+
+// One named tensor of every sample of a dataset.
+struct Field {
+  std::string name;
+  DType dtype;
+  std::optional<Shape> shape;  // absent if it depends on the sample
+
+  friend bool operator==(const Field&, const Field&) = default;
+};
+
+// Where a dataset puts one sample.
+class SampleWriter {
+ public:
+  virtual ~SampleWriter() = default;
+  // Memory for the dataset's `field`th field: its final place in the batch if the shape is fixed.
+  virtual void* place(size_t field, const Shape& shape) = 0;
+};
+
+}  // namespace loaderd

@@ -1,0 +1,38 @@
+#include <algorithm>
+
+#include "loader/ops/op.hpp"
+#include "loader/ops/padding.hpp"
+
+namespace loaderd {
+namespace {
+
+class CenterCrop final : public Op {
+ public:
+  explicit CenterCrop(const Value& arguments) : size_(read_size(arguments["size"])) {}
+
+  void draw(Draw& draw) const override {
+    const Size image = draw.recipe.size();
+    const Size kept{std::min(image.width, size_.width), std::min(image.height, size_.height)};
+    const Box box{round_half_even((image.width - kept.width) / 2.0),
+                  round_half_even((image.height - kept.height) / 2.0), kept.width, kept.height};
+    draw.note(box);
+    draw.recipe.crop(box);
+    const Size missing{size_.width - kept.width, size_.height - kept.height};
+    pad(draw.recipe,
+        {missing.width / 2, missing.height / 2, (missing.width + 1) / 2, (missing.height + 1) / 2},
+        Border{});
+  }
+
+  std::optional<Size> result_size(std::optional<Size>) const override { return size_; }
+
+ private:
+  Size size_;
+};
+
+const OpRegistration registration({"CenterCrop",
+                                   "Crops the middle, and pads a smaller image with black.",
+                                   {{"size"}},
+                                   make_op<CenterCrop>});
+
+}  // namespace
+}  // namespace loaderd

@@ -1,0 +1,119 @@
+#include "loader/ops/executor.hpp"
+
+#include "loader/pixels/plain.hpp"
+
+namespace loaderd {
+namespace {
+
+bool fold(Warp& warp, const CropStep& crop) {
+  Box box = crop.box;
+  if (warp.flip_horizontal) box.left = warp.window.width - box.right();
+  if (warp.flip_vertical) box.top = warp.window.height - box.bottom();
+  // Until there is a resize, a crop also hides its surroundings from a later filter.
+  const bool resizes = warp.resized != warp.source.size();
+  Box& outer = resizes ? warp.window : warp.source;
+  outer = {outer.left + box.left, outer.top + box.top, box.width, box.height};
+  if (!resizes) {
+    warp.resized = box.size();
+    warp.window = Box::whole(box.size());
+  }
+  return true;
+}
+
+bool fold(Warp& warp, const ResizeStep& resize) {
+  // The filter's rounding is not symmetric, so a resize cannot move ahead of a flip.
+  if (warp.resized != warp.source.size() || warp.flip_horizontal || warp.flip_vertical)
+    return false;
+  warp.resized = resize.size;
+  warp.filter = resize.filter;
+  warp.window = Box::whole(resize.size);
+  return true;
+}
+
+bool fold(Warp& warp, const FlipStep& flip) {
+  warp.flip_horizontal ^= flip.horizontal;
+  warp.flip_vertical ^= flip.vertical;
+  return true;
+}
+
+bool fold(Warp&, const EditStep&) { return false; }
+
+// Charges the time that a decoder spends inside its sink to the transform stage.
+class TimedSink final : public RowSink {
+ public:
+  TimedSink(RowSink& sink, StageClock& clock) : sink_(sink), clock_(clock) {}
+  void write(const Rows& band) override {
+    clock_.enter(Stage::transform);
+    sink_.write(band);
+    clock_.enter(Stage::decode);
+  }
+
+ private:
+  RowSink& sink_;
+  StageClock& clock_;
+};
+
+}  // namespace
+
+Warp fuse(Size size, std::span<const Step>& steps) {
+  Warp warp = Warp::identity(size);
+  const auto fold_step = [&](const auto& step) { return fold(warp, step); };
+  while (!steps.empty() && std::visit(fold_step, steps.front())) steps = steps.subspan(1);
+  return warp;
+}
+
+DecodePath Executor::run(const Recipe& recipe, Decoder& decoder, const TensorFormat& format,
+                         void* tensor, StageClock& clock) {
+  std::span<const Step> steps = recipe.steps();
+  Image* image = nullptr;  // null once the warp in progress ends in the tensor
+  const auto begin_warp = [&](Size size) {
+    const Warp warp = fuse(size, steps);
+    image = steps.empty() ? nullptr : &spare_image();
+    return image == nullptr ? warper_.begin(warp, format, tensor) : warper_.begin(warp, *image);
+  };
+
+  clock.enter(Stage::transform);
+  const Box window = begin_warp(recipe.source_size());
+  clock.enter(Stage::decode);
+  TimedSink sink(warper_, clock);
+  const DecodePath path = decoder.decode(window, sink);
+
+  clock.enter(Stage::transform);
+  while (image != nullptr) {
+    const Rows source = image->rows();
+    if (const auto* edit = steps.empty() ? nullptr : std::get_if<EditStep>(&steps.front())) {
+      image = &spare_image();
+      edit->apply(source, *image);
+      steps = steps.subspan(1);
+    } else {
+      warper_.write(source.crop(begin_warp(source.size)));
+    }
+  }
+  return path;
+}
+
+void Executor::run_plainly(const Recipe& recipe, Decoder& decoder, const TensorFormat& format,
+                           void* tensor) {
+  Image& decoded = spare_image();
+  decoded.reset(recipe.source_size());
+  decoder.decode(Box::whole(recipe.source_size()), decoded);
+  Rows rows = decoded.rows();
+  for (const Step& step : recipe.steps()) {
+    if (const auto* crop = std::get_if<CropStep>(&step)) {
+      rows = rows.crop(crop->box);
+      continue;
+    }
+    Image& result = spare_image();
+    if (const auto* resize = std::get_if<ResizeStep>(&step)) {
+      plain::resize(rows, resize->size, resize->filter, result);
+    } else if (const auto* flip = std::get_if<FlipStep>(&step)) {
+      plain::flip(rows, flip->horizontal, flip->vertical, result);
+    } else {
+      std::get<EditStep>(step).apply(rows, result);
+    }
+    rows = result.rows();
+  }
+  plain::store(rows, format, tensor);
+}
+
+}  // namespace loaderd

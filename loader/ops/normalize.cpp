@@ -1,0 +1,53 @@
+#include <cfloat>
+
+#include "loader/ops/op.hpp"
+
+namespace loaderd {
+namespace {
+
+std::array<float, kChannels> read_channels(const Value& value) {
+  const std::vector<Value> given = value.one_or_many();
+  if (given.size() != 1 && given.size() != kChannels) value.reject("one number or three");
+  std::array<float, kChannels> channels{};
+  for (size_t channel = 0; channel < kChannels; ++channel) {
+    channels[channel] = static_cast<float>(given[channel % given.size()].number(-FLT_MAX, FLT_MAX));
+  }
+  return channels;
+}
+
+TensorFormat read_format(const Value& arguments) {
+  const Normalization normalization{
+      read_channels(arguments["mean"]), read_channels(arguments["std"]),
+      static_cast<Scaling>(arguments["scaling"].choice({"divide", "multiply"}))};
+  for (const float deviation : normalization.deviation) {
+    if (deviation == 0) arguments["std"].reject("non-zero");
+  }
+  constexpr std::array kTypes{kFloat32, kFloat16, kBfloat16};
+  return {normalization, kTypes[arguments["dtype"].choice({"float32", "float16", "bfloat16"})],
+          arguments["channels_last"].boolean()};
+}
+
+class Normalize final : public Op {
+ public:
+  explicit Normalize(const Value& arguments) : format_(read_format(arguments)) {}
+
+  // Applied as the pixels are written to the batch.
+  void draw(Draw&) const override {}
+  const TensorFormat* format() const override { return &format_; }
+
+ private:
+  TensorFormat format_;
+};
+
+const OpRegistration registration(
+    {"Normalize",
+     "Scales pixels to [0, 1], subtracts `mean` and divides by `std`.",
+     {{"mean"},
+      {"std"},
+      {"dtype", R"("float32")"},
+      {"channels_last", "false"},
+      {"scaling", R"("divide")"}},
+     make_op<Normalize>});
+
+}  // namespace
+}  // namespace loaderd

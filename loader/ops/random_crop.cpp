@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "loader/ops/op.hpp"
+#include "loader/ops/padding.hpp"
+
+namespace loaderd {
+namespace {
+
+class RandomCrop final : public Op {
+ public:
+  explicit RandomCrop(const Value& arguments)
+      : size_(read_size(arguments["size"])),
+        margins_(arguments["padding"].is_null() ? Margins{} : Margins::read(arguments["padding"])),
+        pad_if_needed_(arguments["pad_if_needed"].boolean()),
+        border_(Border::read(arguments)) {}
+
+  void draw(Draw& draw) const override {
+    const Margins margins = margins_for(draw.recipe.size());
+    const Size padded = margins.around(draw.recipe.size());
+    if (padded.width < size_.width || padded.height < size_.height) {
+      fail(ErrorKind::data,
+           "RandomCrop cannot take {}x{} pixels from {}x{}; resize first or set pad_if_needed",
+           size_.width, size_.height, padded.width, padded.height);
+    }
+    const int top = static_cast<int>(draw.random.below(padded.height - size_.height + 1));
+    const int left = static_cast<int>(draw.random.below(padded.width - size_.width + 1));
+    const Box box{left, top, size_.width, size_.height};
+    draw.note(box);
+    draw.note("padding", std::vector{margins.left, margins.top, margins.right, margins.bottom});
+    pad(draw.recipe, margins, border_);
+    draw.recipe.crop(box);
+  }
+
+  std::optional<Size> result_size(std::optional<Size>) const override { return size_; }
+  bool only_moves_pixels() const override { return margins_ == Margins{} && !pad_if_needed_; }
+
+ private:
+  // What is missing goes on both sides, so that the image can land anywhere in the crop.
+  Margins margins_for(Size image) const {
+    if (!pad_if_needed_) return margins_;
+    const int across = std::max(0, size_.width - margins_.around(image).width);
+    const int down = std::max(0, size_.height - margins_.around(image).height);
+    return {margins_.left + across, margins_.top + down, margins_.right + across,
+            margins_.bottom + down};
+  }
+
+  Size size_;
+  Margins margins_;
+  bool pad_if_needed_;
+  Border border_;
+};
+
+const OpRegistration registration({"RandomCrop",
+                                   "Crops `size` at a random place, after any padding.",
+                                   {{"size"},
+                                    {"padding", "null"},
+                                    {"pad_if_needed", "false"},
+                                    {"fill", "0"},
+                                    {"padding_mode", R"("constant")"},
+                                    kSeedParameter},
+                                   make_op<RandomCrop>});
+
+}  // namespace
+}  // namespace loaderd

@@ -1,0 +1,1 @@
+core_sources += files('cursor.cpp', 'plan.cpp', 'sharding.cpp', 'state.cpp')

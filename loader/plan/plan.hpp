@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "rng/stream.hpp"
+
+namespace loaderd {
+
+using rng::Key;
+
+// The order of an epoch: one global sequence, any position of which is computed directly.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+  virtual uint64_t length() const = 0;
+  // Whether the order changes from epoch to epoch, as it does for training.
+  virtual bool shuffled() const = 0;
+  virtual Key at(uint64_t seed, uint64_t epoch, uint64_t position) const = 0;
+};
+
+// Every index once, in order or by a keyed shuffle.
+class EachOnce final : public Plan {
+ public:
+  EachOnce(uint64_t length, bool shuffle) : length_(length), shuffle_(shuffle) {}
+  uint64_t length() const override { return length_; }
+  bool shuffled() const override { return shuffle_; }
+  Key at(uint64_t seed, uint64_t epoch, uint64_t position) const override;
+
+ private:
+  uint64_t length_;
+  bool shuffle_;
+};
+
+}  // namespace loaderd

@@ -1,0 +1,112 @@
+#include "loader/sources/folder_walk.hpp"
+
+#include <dirent.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <map>
+#include <memory>
+
+#include "loader/error.hpp"
+#include "loader/log.hpp"
+
+namespace loaderd {
+namespace {
+
+using FolderId = std::pair<dev_t, ino_t>;
+using FilesByFolder = std::map<std::string, std::vector<std::string>>;
+
+[[noreturn]] void fail_to_list(const std::string& path) {
+  fail(ErrorKind::data, "cannot list the folder {}: {}", path,
+       std::generic_category().message(errno));
+}
+
+bool is_folder(DIR* parent, const dirent& entry) {
+  if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
+  // A broken link counts as a file, so that it is reported when it is read and not lost here.
+  struct stat status{};
+  return fstatat(dirfd(parent), entry.d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+FolderId identify(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) fail_to_list(path);
+  return {status.st_dev, status.st_ino};
+}
+
+void gather(const std::string& path, std::vector<FolderId>& ancestors, FilesByFolder& found) {
+  Listing listing = list_folder(path);
+  found[path] = std::move(listing.files);
+  for (const std::string& name : listing.hidden_folders) {
+    log::info("skipping the hidden folder {}/{}", path, name);
+  }
+  ancestors.push_back(identify(path));
+  for (const std::string& name : listing.folders) {
+    const std::string inner = fmt::format("{}/{}", path, name);
+    if (std::find(ancestors.begin(), ancestors.end(), identify(inner)) == ancestors.end()) {
+      gather(inner, ancestors, found);
+    } else {
+      log::warning("skipping {}, which links to a folder that contains it", inner);
+    }
+  }
+  ancestors.pop_back();
+}
+
+}  // namespace
+
+bool is_hidden(std::string_view name) { return name.starts_with('.') || name == "__MACOSX"; }
+
+bool has_extension(std::string_view name, std::initializer_list<std::string_view> extensions) {
+  return std::any_of(extensions.begin(), extensions.end(), [&](std::string_view extension) {
+    return name.size() >= extension.size() &&
+           strncasecmp(&name[name.size() - extension.size()], &extension.front(),
+                       extension.size()) == 0;
+  });
+}
+
+bool is_image_name(std::string_view name) {
+  return has_extension(name,
+                       {".jpeg", ".jpg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"});
+}
+
+Listing list_folder(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder) fail_to_list(path);
+  Listing listing;
+  for (;;) {
+    errno = 0;
+    const dirent* entry = readdir(folder.get());
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    if (is_folder(folder.get(), *entry)) {
+      (is_hidden(name) ? listing.hidden_folders : listing.folders).emplace_back(name);
+    } else if (!is_hidden(name)) {
+      listing.files.emplace_back(name);
+    }
+  }
+  if (errno != 0) fail_to_list(path);
+  for (auto* names : {&listing.folders, &listing.files, &listing.hidden_folders}) {
+    std::sort(names->begin(), names->end());
+  }
+  return listing;
+}
+
+void walk_files(const std::string& root, const std::function<void(const std::string&)>& visit) {
+  std::vector<FolderId> ancestors;
+  for (auto above = std::filesystem::absolute(root); above.has_relative_path();) {
+    above = above.parent_path();
+    ancestors.push_back(identify(above));
+  }
+  FilesByFolder found;
+  gather(root, ancestors, found);
+  for (const auto& [folder, names] : found) {
+    const std::string prefix = folder == root ? "" : folder.substr(root.size() + 1) + "/";
+    for (const std::string& name : names) visit(prefix + name);
+  }
+}
+
+}  // namespace loaderd

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Listings follow symbolic links, and leave out what `is_hidden`.
+namespace loaderd {
+
+// Dot entries and __MACOSX hold editors' and archivers' leftovers, not data.
+bool is_hidden(std::string_view name);
+// Ignores letter case. The extensions are in lower case, with their dots.
+bool has_extension(std::string_view name, std::initializer_list<std::string_view> extensions);
+// The names that torchvision's ImageFolder takes.
+bool is_image_name(std::string_view name);
+
+struct Listing {
+  std::vector<std::string> folders;  // sorted by bytes, as are the others
+  std::vector<std::string> files;
+  std::vector<std::string> hidden_folders;
+};
+Listing list_folder(const std::string& path);
+
+// Visits every file below `root` with its relative path, in the order of Python's
+// `sorted(os.walk(root))` with sorted file names. A link to a folder that contains it is not
+// followed.
+void walk_files(const std::string& root, const std::function<void(const std::string&)>& visit);
+
+}  // namespace loaderd

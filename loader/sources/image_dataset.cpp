@@ -1,0 +1,69 @@
+#include "loader/sources/image_dataset.hpp"
+
+#include "loader/hash.hpp"
+#include "loader/workspace.hpp"
+
+namespace loaderd {
+namespace {
+
+enum FieldNumber : size_t { kImageField, kLabelField };
+
+Shape image_shape(Size size, const TensorFormat& format) {
+  return format.channels_last() ? Shape{size.height, size.width, kChannels}
+                                : Shape{kChannels, size.height, size.width};
+}
+
+}  // namespace
+
+ImageDataset::ImageDataset(const Value& arguments)
+    : pipeline_(arguments["transform"]), apply_exif_(arguments["exif"].boolean()) {}
+
+std::vector<Field> ImageDataset::fields_after(size_t op_count) const {
+  const TensorFormat& format = pipeline_.format(op_count);
+  Field image{"image", format.dtype()};
+  if (const auto size = pipeline_.result_size(op_count)) image.shape = image_shape(*size, format);
+  return {image, {"label", kInt64, Shape{}}};
+}
+
+void ImageDataset::produce(const Key& key, SampleWriter& writer, Workspace& workspace) const {
+  const Size source = open_image(key, workspace);
+  workspace.clock.enter(Stage::other);
+  const Recipe recipe = pipeline_.draw(key, source);
+  const TensorFormat& format = pipeline_.format();
+  void* tensor = place_fields(key, recipe.size(), format, writer);
+  workspace.decode_path =
+      workspace.executor.run(recipe, workspace.decoder, format, tensor, workspace.clock);
+}
+
+void ImageDataset::produce_plainly(const Key& key, size_t op_count, SampleWriter& writer,
+                                   Workspace& workspace) const {
+  const Recipe recipe = pipeline_.draw(key, open_image(key, workspace), op_count);
+  const TensorFormat& format = pipeline_.format(op_count);
+  void* tensor = place_fields(key, recipe.size(), format, writer);
+  workspace.executor.run_plainly(recipe, workspace.decoder, format, tensor);
+}
+
+std::vector<Report> ImageDataset::explain(const Key& key, Workspace& workspace) const {
+  std::vector<Report> explanations;
+  pipeline_.draw(key, open_image(key, workspace), Pipeline::kAllOps, &explanations);
+  return explanations;
+}
+
+uint64_t ImageDataset::pipeline_fingerprint() const {
+  return Hash().add(pipeline_.fingerprint()).add(uint64_t{apply_exif_}).value();
+}
+
+Size ImageDataset::open_image(const Key& key, Workspace& workspace) const {
+  workspace.clock.enter(Stage::read);
+  const Bytes file = read(key.index, workspace.file);
+  workspace.clock.enter(Stage::decode);
+  return workspace.decoder.open(file, apply_exif_);
+}
+
+void* ImageDataset::place_fields(const Key& key, Size size, const TensorFormat& format,
+                                 SampleWriter& writer) const {
+  *static_cast<int64_t*>(writer.place(kLabelField, {})) = targets()[key.index];
+  return writer.place(kImageField, image_shape(size, format));
+}
+
+}  // namespace loaderd

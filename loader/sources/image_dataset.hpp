@@ -1,0 +1,37 @@
+#pragma once
+
+#include "loader/dataset.hpp"
+#include "loader/ops/pipeline.hpp"
+
+namespace loaderd {
+
+// Encoded images put through a pipeline, with a label each. A container only says where the bytes
+// are, so the same photos give the same batches from any of them.
+class ImageDataset : public Dataset {
+ public:
+  // Reads `transform` and `exif`.
+  explicit ImageDataset(const Value& arguments);
+
+  std::vector<Field> fields() const override { return fields_after(Pipeline::kAllOps); }
+  std::vector<Field> fields_after(size_t op_count) const override;
+  void produce(const Key& key, SampleWriter& writer, Workspace& workspace) const override;
+  void produce_plainly(const Key& key, size_t op_count, SampleWriter& writer,
+                       Workspace& workspace) const override;
+  std::vector<Report> explain(const Key& key, Workspace& workspace) const override;
+  uint64_t pipeline_fingerprint() const override;
+
+ protected:
+  // The encoded image, in `buffer` or in memory that outlives the dataset's use.
+  virtual Bytes read(uint64_t index, Scratch<uint8_t>& buffer) const = 0;
+
+ private:
+  Size open_image(const Key& key, Workspace& workspace) const;
+  // Writes the label, and returns the image's place.
+  void* place_fields(const Key& key, Size size, const TensorFormat& format,
+                     SampleWriter& writer) const;
+
+  Pipeline pipeline_;
+  bool apply_exif_;
+};
+
+}  // namespace loaderd

@@ -1,0 +1,165 @@
+#include "loader/value.hpp"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "loader/error.hpp"
+
+namespace loaderd {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t kMaxQuotedBytes = 80;
+
+// So that 1 and 1.0 print alike.
+void unify_numbers(json& value) {
+  if (value.is_structured()) {
+    for (json& item : value) unify_numbers(item);
+  } else if (value.is_number_float() && std::abs(value.get<double>()) < 0x1p53 &&
+             value.get<double>() == value.get<int64_t>()) {
+    value = value.get<int64_t>();
+  }
+}
+
+}  // namespace
+
+Value Value::parse(std::string_view text, const std::string& name) {
+  if (text.size() > kMaxJsonBytes) {
+    fail(ErrorKind::argument, "{} is longer than the limit of {} bytes", name, kMaxJsonBytes);
+  }
+  const auto limit_depth = [&](int depth, json::parse_event_t, json&) {
+    if (depth > kMaxJsonDepth) {
+      fail(ErrorKind::argument, "{} is nested deeper than the limit of {}", name, kMaxJsonDepth);
+    }
+    return true;
+  };
+  try {
+    return {std::make_shared<const json>(json::parse(text, limit_depth)), name};
+  } catch (const json::exception& error) {
+    const std::string_view cause = error.what();
+    fail(ErrorKind::argument, "{} is not valid JSON: {}", name, cause.substr(cause.find("] ") + 2));
+  }
+}
+
+Value Value::bind(const std::string& name, const Parameters& parameters) const {
+  if (!json_->is_object()) reject("an object");
+  std::vector<std::string_view> known;
+  known.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) known.emplace_back(parameter.name);
+  for (const auto& item : json_->items()) {
+    if (std::find(known.begin(), known.end(), item.key()) == known.end()) {
+      fail(ErrorKind::argument, "{} has no argument '{}'; it takes {}", name, item.key(),
+           fmt::to_string(fmt::join(known, ", ")));
+    }
+  }
+  auto bound = std::make_shared<json>(*json_);
+  for (const auto& [key, default_json] : parameters) {
+    if (bound->contains(key)) continue;
+    if (default_json == nullptr) fail(ErrorKind::argument, "{} needs '{}'", name, key);
+    (*bound)[key] = json::parse(default_json);
+  }
+  return {bound, name};
+}
+
+std::string Value::canonical(const Parameters& parameters) const {
+  json result = *json_;
+  for (const auto& [key, default_json] : parameters) {
+    if (default_json != nullptr && result.contains(key) &&
+        result[key] == json::parse(default_json)) {
+      result.erase(key);
+    }
+  }
+  unify_numbers(result);
+  return result.dump();
+}
+
+bool Value::has(const char* key) const { return json_->is_object() && json_->contains(key); }
+
+Value Value::operator[](const char* key) const {
+  if (!has(key)) reject(fmt::format("an object with the key '{}'", key));
+  return {{json_, &json_->at(key)}, fmt::format("{}: {}", name_, key)};
+}
+
+bool Value::is_null() const { return json_->is_null(); }
+bool Value::is_list() const { return json_->is_array(); }
+bool Value::is_text() const { return json_->is_string(); }
+
+bool Value::boolean() const {
+  if (!json_->is_boolean()) reject("true or false");
+  return json_->get<bool>();
+}
+
+int64_t Value::integer(int64_t min, int64_t max) const {
+  const bool fits = json_->is_number_unsigned() ? json_->get<uint64_t>() <= INT64_MAX
+                                                : json_->is_number_integer();
+  if (!fits || json_->get<int64_t>() < min || json_->get<int64_t>() > max) {
+    reject(fmt::format("an integer from {} to {}", min, max));
+  }
+  return json_->get<int64_t>();
+}
+
+uint64_t Value::unsigned_integer() const {
+  if (!json_->is_number_unsigned()) reject("an integer from 0 to 2^64 - 1");
+  return json_->get<uint64_t>();
+}
+
+double Value::number(double min, double max) const {
+  if (json_->is_number() && json_->get<double>() >= min && json_->get<double>() <= max) {
+    return json_->get<double>();
+  }
+  if (max < std::numeric_limits<double>::max()) {
+    reject(fmt::format("a number from {} to {}", min, max));
+  }
+  reject(min > std::numeric_limits<double>::lowest() ? fmt::format("a number of at least {}", min)
+                                                     : "a number");
+}
+
+std::pair<double, double> Value::range(double min, double max) const {
+  const std::vector<Value> ends = one_or_many();
+  if (ends.size() != 2 || ends[0].number(min, max) > ends[1].number(min, max)) {
+    reject("two numbers, the smaller first");
+  }
+  return {ends[0].number(), ends[1].number()};
+}
+
+std::string Value::text() const {
+  if (!is_text()) reject("text");
+  auto result = json_->get<std::string>();
+  if (result.find('\0') != std::string::npos) reject("text with no NUL in it");
+  return result;
+}
+
+std::vector<Value> Value::list() const {
+  if (!is_list()) reject("a list");
+  std::vector<Value> items;
+  items.reserve(json_->size());
+  for (const json& item : *json_) {
+    items.push_back({{json_, &item}, fmt::format("{}[{}]", name_, items.size())});
+  }
+  return items;
+}
+
+std::vector<Value> Value::one_or_many() const { return is_list() ? list() : std::vector{*this}; }
+
+size_t Value::choice(std::initializer_list<std::string_view> names) const {
+  const std::string given = is_text() ? text() : "";
+  const auto* match = std::find_if(names.begin(), names.end(), [&](std::string_view name) {
+    return strcasecmp(given.c_str(), std::string(name).c_str()) == 0;
+  });
+  if (match == names.end()) reject(fmt::format("one of {}", fmt::join(names, ", ")));
+  return match - names.begin();
+}
+
+void Value::reject(std::string_view expected) const {
+  std::string given = json_->dump(-1, ' ', /*ensure_ascii=*/true);
+  if (given.size() > kMaxQuotedBytes) given = given.substr(0, kMaxQuotedBytes) + "...";
+  fail(ErrorKind::argument, "{} must be {}, not {}", name_, expected, given);
+}
+
+std::string Value::dump() const { return json_->dump(); }
+
+}  // namespace loaderd

@@ -1,0 +1,58 @@
+#include "workers/batch.hpp"
+
+#include <algorithm>
+
+namespace loaderd {
+namespace {
+
+constexpr uint64_t kSmallBytes = uint64_t{64} << 10;
+// Keeping a tensor never holds more than this many times its own size.
+constexpr uint64_t kMaxSlotToTensor = 16;
+
+void add_bookkeeping(Batch& batch, std::span<const SampleRecord> samples, bool padding) {
+  const Shape shape{std::ssize(samples)};
+  auto* indices =
+      static_cast<uint64_t*>(batch.emplace_back(Tensor::allocate("index", kInt64, shape)).data);
+  for (const SampleRecord& sample : samples) *indices++ = sample.index;
+  auto* valid =
+      static_cast<bool*>(batch.emplace_back(Tensor::allocate("valid", kBool, shape)).data);
+  std::fill_n(valid, samples.size(), !padding);
+}
+
+}  // namespace
+
+Tensor Tensor::allocate(std::string name, DType dtype, const Shape& shape) {
+  constexpr std::align_val_t kAlignment{kCacheLineBytes};
+  std::shared_ptr<void> owner(::operator new(shape.bytes(dtype), kAlignment),
+                              [](void* data) { ::operator delete(data, kAlignment); });
+  return {std::move(name), dtype, shape, owner.get(), owner};
+}
+
+Batch unpack(SlotStore& store, uint32_t number, bool padding) {
+  Slot& slot = store.slots()[number];
+  // One mapping of all that is in use, which a lease can then keep.
+  const uint64_t used = slot.view<uint8_t>({0, slot.header().used}).size();
+  const SlotHeader& header = slot.header();
+  const Extent records =
+      header.outcome.is(Outcome::Status::done) ? header.outcome.tensors : header.fixed_tensors;
+
+  Batch batch;
+  std::shared_ptr<void> lease;
+  for (const TensorRecord& record : slot.view<TensorRecord>(records)) {
+    const std::span<uint8_t> bytes = slot.view<uint8_t>(record.data);
+    const bool large = bytes.size() >= std::max(kSmallBytes, used / kMaxSlotToTensor);
+    if (large && !lease) lease = store.lend(number);
+    if (large && lease) {
+      batch.push_back({record.name.data(), record.dtype, record.shape, bytes.data(), lease});
+    } else {
+      batch.push_back(Tensor::allocate(record.name.data(), record.dtype, record.shape));
+      std::copy(bytes.begin(), bytes.end(), static_cast<uint8_t*>(batch.back().data));
+    }
+  }
+  add_bookkeeping(batch, slot.samples(), padding);
+  slot.unmap_outgrown();
+  if (!lease) store.release(number);
+  return batch;
+}
+
+}  // namespace loaderd

@@ -1,0 +1,134 @@
+#include "workers/dataset_producer.hpp"
+
+#include <algorithm>
+
+#include "loader/hash.hpp"
+#include "workers/collate.hpp"
+
+namespace loaderd {
+namespace {
+
+constexpr uint64_t kReplacementAttempts = 32;
+// Reading ahead opens each file twice, so it is done only for a while after reads were slow.
+constexpr uint64_t kSlowReadNanoseconds = 100'000;
+constexpr int kReadAheadRuns = 64;
+
+// Fields of fixed shape go straight to their row of the batch, and others to new space in the slot.
+class SlotWriter final : public SampleWriter {
+ public:
+  SlotWriter(std::span<const Field> fields, Slot& slot, uint32_t sample)
+      : fields_(fields), slot_(slot), sample_(sample), placed_(fields.size()) {}
+
+  void* place(size_t number, const Shape& shape) override {
+    const Field& field = fields_[number];
+    TensorRecord& tensor = placed_[number] = TensorRecord::describe(field.name, field.dtype, shape);
+    const uint64_t bytes = shape.bytes(field.dtype);
+    if (field.shape) {
+      const Extent all = slot_.view<TensorRecord>(slot_.header().fixed_tensors)[number].data;
+      tensor.data = {all.offset + sample_ * bytes, bytes};
+    } else {
+      tensor.data = slot_.allocate(bytes);
+    }
+    return slot_.writable(tensor.data);
+  }
+
+  std::span<const TensorRecord> placed() const { return placed_; }
+
+ private:
+  std::span<const Field> fields_;
+  Slot& slot_;
+  uint32_t sample_;
+  std::vector<TensorRecord> placed_;
+};
+
+uint64_t digest_of(uint64_t index, std::span<const TensorRecord> tensors, Slot& slot) {
+  Hash hash;
+  hash.add(index);
+  for (const TensorRecord& tensor : tensors) {
+    hash.add(bytes_of(tensor.shape.dimensions())).add(slot.text(tensor.data));
+  }
+  return hash.value();
+}
+
+}  // namespace
+
+DatasetProducer::DatasetProducer(std::shared_ptr<const Dataset> dataset,
+                                 const ProducerOptions& options)
+    : dataset_(std::move(dataset)), fields_(dataset_->fields()), options_(options) {}
+
+bool DatasetProducer::has_finish() const {
+  return std::any_of(fields_.begin(), fields_.end(),
+                     [](const Field& field) { return !field.shape; });
+}
+
+void DatasetProducer::run(const Task& task, Slot& slot, Progress& progress) {
+  workspace_.clock.restart();
+  if (task.is_finish) {
+    collate(*dataset_, fields_, slot);
+  } else {
+    if (runs_to_read_ahead_ > 0) {
+      --runs_to_read_ahead_;
+      workspace_.clock.enter(Stage::read);
+      read_ahead(slot.samples().subspan(task.first, task.count));
+    }
+    for (uint32_t sample = task.first; sample < task.first + task.count; ++sample) {
+      if (slot.header().cancelled) break;
+      if (!slot.samples()[sample].outcome.is(Outcome::Status::pending)) continue;
+      progress.enter(static_cast<int32_t>(sample));
+      make_or_replace(slot, sample);
+    }
+  }
+  const StageTimes times = workspace_.clock.restart();
+  if (times[static_cast<size_t>(Stage::read)] > task.count * kSlowReadNanoseconds) {
+    runs_to_read_ahead_ = kReadAheadRuns;
+  }
+  slot.add_times(times);
+}
+
+void DatasetProducer::read_ahead(std::span<const SampleRecord> samples) const {
+  for (const SampleRecord& record : samples.subspan(std::min<size_t>(1, samples.size()))) {
+    try {
+      dataset_->read_ahead(record.key);
+    } catch (const Error&) {
+      continue;  // It comes up again, with its name, when the sample is made.
+    }
+  }
+}
+
+void DatasetProducer::make_or_replace(Slot& slot, uint32_t sample) {
+  SampleRecord& record = slot.samples()[sample];
+  std::string first_failure;
+  for (uint64_t attempt = 0; attempt <= kReplacementAttempts; ++attempt) {
+    const Key key = attempt == 0 ? record.key : dataset_->replacement(record.key, attempt);
+    try {
+      make(key, slot, sample);
+      record.replaced = attempt > 0;
+      if (record.replaced) record.outcome.message = slot.store(bytes_of(first_failure));
+      return record.outcome.succeed();
+    } catch (...) {
+      const Error error = current_error();
+      const std::string message = fmt::format("{}: {}", dataset_->name(key), error.what());
+      // Only a fault of the data is the same on every run, and so only that may change the stream.
+      if (!options_.replace_bad_samples || error.kind() != ErrorKind::data) {
+        return slot.fail(record.outcome, {error.kind(), message});
+      }
+      if (attempt == 0) first_failure = message;
+    }
+  }
+  slot.fail(record.outcome, {ErrorKind::data, fmt::format("{}; {} replacements failed too",
+                                                          first_failure, kReplacementAttempts)});
+}
+
+void DatasetProducer::make(const Key& key, Slot& slot, uint32_t sample) {
+  SlotWriter writer(fields_, slot, sample);
+  workspace_.decode_path.reset();
+  dataset_->produce(key, writer, workspace_);
+  workspace_.clock.enter(Stage::other);
+  SampleRecord& record = slot.samples()[sample];
+  record.index = key.index;
+  record.decode_path = workspace_.decode_path;
+  if (options_.digest) record.digest = digest_of(key.index, writer.placed(), slot);
+  if (has_finish()) record.outcome.tensors = slot.store(bytes_of(writer.placed()));
+}
+
+}  // namespace loaderd
