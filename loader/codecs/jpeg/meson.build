@@ -1,5 +1,7 @@
 core_sources += files(
   'decompressor.cpp',
+  'header.cpp',
+  'huffman.cpp',
   'jpeg.cpp',
   'libjpeg_codec.cpp',
   'markers.cpp',
