@@ -27,8 +27,21 @@ struct Signature {
 constexpr Signature<FileFormat> kReadable[] = {
     {"\xFF\xD8\xFF", FileFormat::jpeg},
     {"\x89PNG\r\n\x1A\n", FileFormat::png},
+    {"RIFF????WEBP", FileFormat::webp},
+    {"BM??????????????\0\0"sv, FileFormat::bmp},
+    {"P1", FileFormat::pnm},
+    {"P2", FileFormat::pnm},
+    {"P3", FileFormat::pnm},
+    {"P4", FileFormat::pnm},
+    {"P5", FileFormat::pnm},
+    {"P6", FileFormat::pnm},
+    {"Pf", FileFormat::pnm},
+    {"II*\0"sv, FileFormat::tiff},
+    {"II+\0"sv, FileFormat::tiff},
+    {"MM\0*"sv, FileFormat::tiff},
+    {"MM\0+"sv, FileFormat::tiff},
 };
-constexpr std::string_view kReadableNames = "JPEG and PNG";
+constexpr std::string_view kReadableNames = "JPEG, PNG, WebP, BMP, PNM and TIFF";
 
 // What turns up under an image's name.
 constexpr Signature<std::string_view> kUnreadable[] = {
@@ -42,6 +55,7 @@ constexpr Signature<std::string_view> kUnreadable[] = {
     {"????JXL ", "a JPEG XL image"},
     {"????jP  ", "a JPEG 2000 image"},
     {"\xFF\x4F\xFF\x51", "a JPEG 2000 image"},
+    {"P7\n", "a PAM image"},
     {"8BPS", "a Photoshop document"},
     {"\x76\x2F\x31\x01", "an OpenEXR image"},
     {"\0\0\1\0"sv, "a Windows icon"},

@@ -4,8 +4,8 @@
 
 namespace loaderd {
 
-enum class FileFormat { jpeg, png };
-inline constexpr size_t kFileFormats = 2;
+enum class FileFormat { jpeg, png, webp, bmp, pnm, tiff };
+inline constexpr size_t kFileFormats = 6;
 
 // Tells the format from the leading bytes. For any other file, throws a data Error that says what
 // it holds instead.

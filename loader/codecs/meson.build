@@ -1,4 +1,7 @@
 subdir('jpeg')
 
-core_sources += files('decoder.cpp', 'file_format.cpp', 'png.cpp', 'raster.cpp')
-core_dependencies += dependency('spng')
+core_sources += files('bmp.cpp', 'decoder.cpp', 'exif.cpp', 'file_format.cpp', 'mask_decoder.cpp',
+                      'png.cpp', 'pnm.cpp', 'raster.cpp', 'raster_codecs.cpp', 'tiff.cpp',
+                      'tiff_file.cpp', 'webp.cpp')
+core_dependencies += [dependency('spng'), dependency('libwebp'), dependency('libwebpdemux'),
+                      dependency('libtiff-4', version: '>=4.5')]

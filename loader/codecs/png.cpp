@@ -1,4 +1,4 @@
-#include "loader/codecs/png.hpp"
+#include "loader/codecs/raster_codecs.hpp"
 
 #include <spng.h>
 
@@ -48,27 +48,27 @@ class PngCodec final : public RasterCodec {
     return {.data = pixels,
             .stride = static_cast<ptrdiff_t>(bytes / header_.height),
             .size = size(),
+            .color = color(),
             .samples = samples_of(header_.color_type),
             .bits = header_.bit_depth,
-            .palette = read_palette()};
+            .palette = color() == Raster::Color::indexed ? read_palette() : nullptr};
   }
 
  private:
-  Size size() const { return {static_cast<int>(header_.width), static_cast<int>(header_.height)}; }
+  Size size() const { return checked_size(header_.width, header_.height); }
+
+  Raster::Color color() const {
+    if (header_.color_type == SPNG_COLOR_TYPE_INDEXED) return Raster::Color::indexed;
+    return samples_of(header_.color_type) < kChannels ? Raster::Color::grey : Raster::Color::rgb;
+  }
 
   const Palette* read_palette() {
-    if (header_.color_type != SPNG_COLOR_TYPE_INDEXED) {
-      if (header_.bit_depth >= 8) return nullptr;
-      palette_ = grey_palette((1 << header_.bit_depth) - 1);
-      return &palette_;
-    }
     spng_plte colors{};
     check(spng_get_plte(context_.get(), &colors));
     palette_ = {};
     for (uint32_t index = 0; index < colors.n_entries; ++index) {
-      palette_[0][index] = colors.entries[index].red;
-      palette_[1][index] = colors.entries[index].green;
-      palette_[2][index] = colors.entries[index].blue;
+      const spng_plte_entry entry = colors.entries[index];
+      palette_[index] = {entry.red, entry.green, entry.blue};
     }
     return &palette_;
   }

@@ -2,36 +2,46 @@
 
 #include <array>
 
+#include "loader/codecs/byte_order.hpp"
 #include "loader/codecs/codec.hpp"
+#include "loader/codecs/orientation.hpp"
 
 namespace loaderd {
 
-// The colour of each index, a channel at a time.
-using Palette = std::array<std::array<uint8_t, 256>, kChannels>;
+using Rgb = std::array<uint8_t, kChannels>;
+using Palette = std::array<Rgb, 256>;
 
-// Levels from black to white for samples up to `max_value`, which is under 256.
-Palette grey_palette(int max_value);
-
-// A view of a whole picture with interleaved samples, as format libraries deliver it.
+// A view of a whole picture with interleaved samples, as its format has them.
 struct Raster {
+  // What a pixel's first samples are. Further ones, such as alpha, are dropped.
+  enum class Color { grey, indexed, rgb, bgr, premultiplied_rgb, cmyk };
+  // Only grey samples can be other than unsigned.
+  enum class Number { unsigned_integer, signed_integer, floating };
+
   const uint8_t* data = nullptr;
   ptrdiff_t stride = 0;
   Size size;
-  // One or two are grey or an index, three or more are RGB. Further samples, such as alpha, are
-  // dropped.
+  Color color = Color::grey;
   int samples = 1;
-  // Under 8, a byte starts at its high bit and `palette` is set. 16 is in the host's byte order.
-  int bits = 8;
+  int bits = 8;  // 1, 2, 4, 8, 16 or 32; a byte is filled from its high bit
+  std::endian order = std::endian::native;
+  Number number = Number::unsigned_integer;
+  uint32_t full_scale = 0;  // the brightest value, if the file states one
+  bool inverted = false;    // stored with zero for white
   const Palette* palette = nullptr;
 
-  bool has_color_samples() const { return samples >= kChannels; }
-  unsigned sample(int x, int y, int index) const {
-    const uint8_t* row = data + y * stride;
-    const size_t position = static_cast<size_t>(x) * samples + index;
-    if (bits == 16) return reinterpret_cast<const uint16_t*>(row)[position];
-    const size_t bit = position * bits;
-    return (row[bit / 8] >> (8 - bits - bit % 8)) & ((1U << bits) - 1);
+  const uint8_t* row(int y) const { return data + y * stride; }
+  bool is_plain_bytes() const { return bits == 8 && full_scale == 0 && !inverted; }
+
+  uint32_t sample(int x, int y, int index) const {
+    const size_t bit = (static_cast<size_t>(x) * samples + index) * bits;
+    const uint8_t* start = row(y) + bit / 8;
+    if (bits == 16) return load_unsigned(start, 2, order);
+    if (bits == 32) return load_unsigned(start, 4, order);
+    return ((inverted ? ~*start : *start) >> (8 - bits - bit % 8)) & ((1U << bits) - 1);
   }
+  // A pixel's first sample, whatever kind of number it is.
+  double value(int x, int y) const;
 };
 
 // A codec for a format that is decoded whole, so that damage anywhere shows for any window.
@@ -40,6 +50,8 @@ class RasterCodec : public Codec {
   DecodePath decode(Box window, RowSink& sink) final;
   // The picture of the open file, valid until the next `open`.
   virtual Raster read() = 0;
+  // A turn that belongs to the format, and so is applied whether or not EXIF is asked for.
+  virtual Orientation orientation() const { return {}; }
 
  private:
   Image band_;

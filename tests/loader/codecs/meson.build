@@ -1,3 +1,3 @@
 subdir('jpeg')
 
-test_sources += files()
+test_sources += files('decoder_test.cpp')

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "loader/codecs/byte_order.hpp"
+
+namespace loaderd {
+
+struct PngChunk {
+  std::string_view type;
+  Bytes data;
+  Bytes whole;  // length, type, data and CRC
+};
+
+// Calls `visit` for each chunk of a PNG file, up to the last one or one that is cut short.
+template <class Visit>
+void for_each_png_chunk(Bytes file, Visit visit) {
+  constexpr size_t kSignatureBytes = 8;
+  constexpr size_t kFrameBytes = 12;
+  for (Bytes rest = file.subspan(kSignatureBytes); rest.size() >= kFrameBytes;) {
+    const size_t length = load_unsigned(rest.data(), 4, std::endian::big);
+    const std::string_view type = text_of(rest.subspan(4, 4));
+    if (length > rest.size() - kFrameBytes || type == "IEND") return;
+    visit(PngChunk{type, rest.subspan(8, length), rest.first(kFrameBytes + length)});
+    rest = rest.subspan(kFrameBytes + length);
+  }
+}
+
+}  // namespace loaderd
