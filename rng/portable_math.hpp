@@ -5,5 +5,9 @@ namespace loaderd::portable {
 
 double exp(double x);
 double log(double x);
+double sin(double x);
+double cos(double x);
+double tan(double x);
+double atan(double x);
 
 }  // namespace loaderd::portable
