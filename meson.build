@@ -8,6 +8,11 @@ project('loaderd', 'c', 'cpp',
 add_project_arguments('-ffp-contract=off', '-Wno-missing-field-initializers', '-Wno-psabi',
                       language: 'cpp')
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'cpp')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+endif
+
 cpp = meson.get_compiler('cpp')
 root_include = include_directories('.')
 
@@ -30,4 +35,7 @@ core = declare_dependency(link_whole: core_library, include_directories: root_in
 
 if get_option('tests')
   subdir('tests')
+endif
+if get_option('fuzz')
+  subdir('tests/fuzz')
 endif
