@@ -8,7 +8,6 @@
 
 namespace loaderd {
 
-using Rgb = std::array<uint8_t, kChannels>;
 using Palette = std::array<Rgb, 256>;
 
 // A view of a whole picture with interleaved samples, as its format has them.

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "loader/ops/op.hpp"
-#include "loader/ops/padding.hpp"
 
 namespace loaderd {
 namespace {
@@ -18,7 +17,7 @@ class CenterCrop final : public Op {
     draw.note(box);
     draw.recipe.crop(box);
     const Size missing{size_.width - kept.width, size_.height - kept.height};
-    pad(draw.recipe,
+    draw.recipe.pad(
         {missing.width / 2, missing.height / 2, (missing.width + 1) / 2, (missing.height + 1) / 2},
         Border{});
   }

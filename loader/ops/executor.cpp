@@ -36,7 +36,19 @@ bool fold(Warp& warp, const FlipStep& flip) {
   return true;
 }
 
+bool fold(Warp&, const PadStep&) { return false; }
 bool fold(Warp&, const EditStep&) { return false; }
+
+bool is_warp(const Step& step) {
+  return !std::holds_alternative<PadStep>(step) && !std::holds_alternative<EditStep>(step);
+}
+
+void apply_erasures(const Recipe& recipe, const TensorFormat& format, void* tensor) {
+  for (const Erasure& erasure : recipe.erasures()) {
+    erase({format.dtype(), recipe.size(), format.channels_last()}, erasure,
+          static_cast<uint8_t*>(tensor));
+  }
+}
 
 // Charges the time that a decoder spends inside its sink to the transform stage.
 class TimedSink final : public RowSink {
@@ -81,14 +93,15 @@ DecodePath Executor::run(const Recipe& recipe, Decoder& decoder, const TensorFor
   clock.enter(Stage::transform);
   while (image != nullptr) {
     const Rows source = image->rows();
-    if (const auto* edit = steps.empty() ? nullptr : std::get_if<EditStep>(&steps.front())) {
+    if (!steps.empty() && !is_warp(steps.front())) {
       image = &spare_image();
-      edit->apply(source, *image);
+      apply(steps.front(), source, *image);
       steps = steps.subspan(1);
     } else {
       warper_.write(source.crop(begin_warp(source.size)));
     }
   }
+  apply_erasures(recipe, format, tensor);
   return path;
 }
 
@@ -104,16 +117,23 @@ void Executor::run_plainly(const Recipe& recipe, Decoder& decoder, const TensorF
       continue;
     }
     Image& result = spare_image();
-    if (const auto* resize = std::get_if<ResizeStep>(&step)) {
-      plain::resize(rows, resize->size, resize->filter, result);
-    } else if (const auto* flip = std::get_if<FlipStep>(&step)) {
-      plain::flip(rows, flip->horizontal, flip->vertical, result);
-    } else {
-      std::get<EditStep>(step).apply(rows, result);
-    }
+    apply(step, rows, result);
     rows = result.rows();
   }
   plain::store(rows, format, tensor);
+  apply_erasures(recipe, format, tensor);
+}
+
+void Executor::apply(const Step& step, const Rows& source, Image& result) {
+  if (const auto* resize = std::get_if<ResizeStep>(&step)) {
+    plain::resize(source, resize->size, resize->filter, result);
+  } else if (const auto* flip = std::get_if<FlipStep>(&step)) {
+    plain::flip(source, flip->horizontal, flip->vertical, result);
+  } else if (const auto* pad = std::get_if<PadStep>(&step)) {
+    pad_image(source, pad->margins, pad->border, result);
+  } else {
+    std::get<EditStep>(step).apply(source, working_, result);
+  }
 }
 
 }  // namespace loaderd

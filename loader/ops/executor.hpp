@@ -25,10 +25,13 @@ class Executor {
                    void* tensor);
 
  private:
+  // Any step but a crop, on its own.
+  void apply(const Step& step, const Rows& source, Image& result);
   // Steps read one image and write the other.
   Image& spare_image() { return images_[++images_used_ % images_.size()]; }
 
   Warper warper_;
+  Scratch<uint8_t> working_;
   std::array<Image, 2> images_;
   size_t images_used_ = 0;
 };

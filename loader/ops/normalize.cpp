@@ -1,19 +1,7 @@
-#include <cfloat>
-
 #include "loader/ops/op.hpp"
 
 namespace loaderd {
 namespace {
-
-std::array<float, kChannels> read_channels(const Value& value) {
-  const std::vector<Value> given = value.one_or_many();
-  if (given.size() != 1 && given.size() != kChannels) value.reject("one number or three");
-  std::array<float, kChannels> channels{};
-  for (size_t channel = 0; channel < kChannels; ++channel) {
-    channels[channel] = static_cast<float>(given[channel % given.size()].number(-FLT_MAX, FLT_MAX));
-  }
-  return channels;
-}
 
 TensorFormat read_format(const Value& arguments) {
   const Normalization normalization{
@@ -33,6 +21,7 @@ class Normalize final : public Op {
 
   // Applied as the pixels are written to the batch.
   void draw(Draw&) const override {}
+  Role role() const override { return Role::normalizes; }
   const TensorFormat* format() const override { return &format_; }
 
  private:

@@ -5,16 +5,12 @@
 #include "loader/ops/op.hpp"
 
 namespace loaderd {
-namespace {
 
-constexpr int kFilled = -1;
-
-// The pixel that stands at `position` of a line that has `length` of its own.
-int source_of(int position, int length, Border::Mode mode) {
+int Border::source_of(int position, int length) const {
   if (position >= 0 && position < length) return position;
-  if (mode == Border::Mode::constant) return kFilled;
-  if (mode == Border::Mode::edge || length == 1) return std::clamp(position, 0, length - 1);
-  const bool repeats_edge = mode == Border::Mode::symmetric;
+  if (mode == Mode::constant) return kFilled;
+  if (mode == Mode::edge || length == 1) return std::clamp(position, 0, length - 1);
+  const bool repeats_edge = mode == Mode::symmetric;
   const int period = repeats_edge ? 2 * length : 2 * length - 2;
   const int phase = (position % period + period) % period;
   return phase < length ? phase : period - phase - (repeats_edge ? 1 : 0);
@@ -26,49 +22,32 @@ void pad_image(const Rows& source, Margins margins, const Border& border, Image&
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int y = 0; y < size.height; ++y) {
       uint8_t* row = result.row(channel, y);
-      const int source_y = source_of(y - margins.top, source.size.height, border.mode);
+      const int source_y = border.source_of(y - margins.top, source.size.height);
       if (border.mode == Border::Mode::constant) std::fill_n(row, size.width, border.fill[channel]);
-      if (source_y == kFilled) continue;
+      if (source_y == Border::kFilled) continue;
       uint8_t* inner = row + margins.left;
       std::copy_n(source.row(channel, source_y), source.size.width, inner);
       if (border.mode == Border::Mode::constant) continue;
-      const auto extend = [&](int x) {
-        inner[x] = inner[source_of(x, source.size.width, border.mode)];
-      };
+      const auto extend = [&](int x) { inner[x] = inner[border.source_of(x, source.size.width)]; };
       for (int x = 1; x <= margins.left; ++x) extend(-x);
       for (int x = 0; x < margins.right; ++x) extend(source.size.width + x);
     }
   }
 }
 
-}  // namespace
-
 Margins Margins::read(const Value& padding) {
   const std::vector<Value> sides = padding.one_or_many();
   if (sides.empty() || 4 % sides.size() != 0) padding.reject("one, two or four numbers");
   const auto side = [&](size_t number) {
-    return static_cast<int>(sides[number % sides.size()].integer(0, kMaxSide));
+    return static_cast<int>(sides[number % sides.size()].integer(-kMaxSide, kMaxSide));
   };
   return {side(0), side(1), side(2), side(3)};
 }
 
 Border Border::read(const Value& arguments) {
-  Border border;
-  border.mode = static_cast<Mode>(
-      arguments["padding_mode"].choice({"constant", "edge", "reflect", "symmetric"}));
-  const std::vector<Value> fill = arguments["fill"].one_or_many();
-  if (fill.size() != 1 && fill.size() != kChannels) arguments["fill"].reject("one number or three");
-  for (size_t channel = 0; channel < kChannels; ++channel) {
-    border.fill[channel] = fill[channel % fill.size()].integer(0, UINT8_MAX);
-  }
-  return border;
-}
-
-void pad(Recipe& recipe, Margins margins, const Border& border) {
-  if (margins == Margins{}) return;
-  recipe.edit(margins.around(recipe.size()), {[margins, border](const Rows& source, Image& result) {
-                pad_image(source, margins, border, result);
-              }});
+  return {static_cast<Mode>(
+              arguments["padding_mode"].choice({"constant", "edge", "reflect", "symmetric"})),
+          read_fill(arguments["fill"])};
 }
 
 }  // namespace loaderd

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
-
-#include "loader/ops/recipe.hpp"
+#include "loader/pixels/image.hpp"
 #include "loader/value.hpp"
 
 namespace loaderd {
@@ -26,10 +24,15 @@ struct Border {
   // From the arguments `fill` and `padding_mode`.
   static Border read(const Value& arguments);
 
+  static constexpr int kFilled = -1;
+  // The pixel that stands at `position` of a line that has `length` of its own, or kFilled.
+  int source_of(int position, int length) const;
+
   Mode mode = Mode::constant;
-  std::array<uint8_t, kChannels> fill{};
+  Rgb fill{};
 };
 
-void pad(Recipe& recipe, Margins margins, const Border& border);
+// No margin is negative.
+void pad_image(const Rows& source, Margins margins, const Border& border, Image& result);
 
 }  // namespace loaderd

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "loader/ops/op.hpp"
-#include "loader/ops/padding.hpp"
 
 namespace loaderd {
 namespace {
@@ -27,12 +26,14 @@ class RandomCrop final : public Op {
     const Box box{left, top, size_.width, size_.height};
     draw.note(box);
     draw.note("padding", std::vector{margins.left, margins.top, margins.right, margins.bottom});
-    pad(draw.recipe, margins, border_);
+    draw.recipe.pad(margins, border_);
     draw.recipe.crop(box);
   }
 
   std::optional<Size> result_size(std::optional<Size>) const override { return size_; }
-  bool only_moves_pixels() const override { return margins_ == Margins{} && !pad_if_needed_; }
+  Role role() const override {
+    return margins_ == Margins{} && !pad_if_needed_ ? Role::moves_pixels : Role::changes_pixels;
+  }
 
  private:
   // What is missing goes on both sides, so that the image can land anywhere in the crop.

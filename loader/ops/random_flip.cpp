@@ -14,7 +14,7 @@ class RandomFlip final : public Op {
     if (applied) draw.recipe.flip(kHorizontal, !kHorizontal);
   }
 
-  bool only_moves_pixels() const override { return true; }
+  Role role() const override { return Role::moves_pixels; }
 
  private:
   double probability_;

@@ -1,5 +1,7 @@
 #include "loader/ops/recipe.hpp"
 
+#include <algorithm>
+
 #include "loader/error.hpp"
 
 namespace loaderd {
@@ -12,7 +14,15 @@ void Recipe::resize(Size size, Filter filter) {
   if (size != size_) add(ResizeStep{size, filter}, size);
 }
 
-void Recipe::edit(Size result, EditStep step) { add(std::move(step), result); }
+void Recipe::pad(Margins margins, const Border& border) {
+  const Margins cut{std::min(margins.left, 0), std::min(margins.top, 0), std::min(margins.right, 0),
+                    std::min(margins.bottom, 0)};
+  const Size kept = cut.around(size_);
+  crop({-cut.left, -cut.top, kept.width, kept.height});
+  const Margins added{margins.left - cut.left, margins.top - cut.top, margins.right - cut.right,
+                      margins.bottom - cut.bottom};
+  if (added != Margins{}) add(PadStep{added, border}, added.around(size_));
+}
 
 void Recipe::add(Step step, Size result) {
   if (result.width < 1 || result.height < 1 || result.pixels() > kMaxPixels) {

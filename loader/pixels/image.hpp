@@ -10,6 +10,7 @@
 namespace loaderd {
 
 inline constexpr int kChannels = 3;
+using Rgb = std::array<uint8_t, kChannels>;
 
 // Vector loads may run this far past the last pixel of any row. What they find there is
 // unspecified.

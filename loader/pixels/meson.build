@@ -1,5 +1,20 @@
-core_sources += files('horizontal_pass.cpp', 'image.cpp', 'plain.cpp', 'side_taps.cpp',
-                      'simd.cpp', 'tensor_format.cpp', 'tensor_writer.cpp', 'transpose.cpp',
-                      'vertical_pass.cpp', 'warper.cpp')
+core_sources += files(
+  'affine.cpp',
+  'affine_matrices.cpp',
+  'color.cpp',
+  'horizontal_pass.cpp',
+  'hue.cpp',
+  'image.cpp',
+  'levels.cpp',
+  'plain.cpp',
+  'side_taps.cpp',
+  'simd.cpp',
+  'tensor_edits.cpp',
+  'tensor_format.cpp',
+  'tensor_writer.cpp',
+  'transpose.cpp',
+  'vertical_pass.cpp',
+  'warper.cpp',
+)
 # Changes no result, and lets the compiler vectorise the branches of the filters' curves.
 core_dependencies += declare_dependency(compile_args: '-fno-trapping-math')

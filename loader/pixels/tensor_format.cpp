@@ -1,6 +1,5 @@
 #include "loader/pixels/tensor_format.hpp"
 
-#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -40,14 +39,6 @@ float normalize(int byte, const NormalizeFormula& formula, int channel) {
                   centred * formula.inverse_deviation_low[channel]);
 }
 
-uint32_t encode(float value, DType dtype) {
-  if (dtype == kFloat16) return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
-  const auto bits = std::bit_cast<uint32_t>(value);
-  if (dtype == kFloat32) return bits;
-  const uint32_t odd = (bits >> 16) & 1;
-  return (bits + 0x7FFF + odd) >> 16;
-}
-
 }  // namespace
 
 TensorFormat::TensorFormat() {
@@ -59,9 +50,9 @@ TensorFormat::TensorFormat(const Normalization& normalization, DType dtype, bool
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int byte = 0; byte < 256; ++byte) {
       const float value = normalize(byte, normalization, channel);
-      tables_[channel][byte] = encode(value, dtype);
-      if (formula_ &&
-          encode(normalize(byte, *formula_, channel), kFloat32) != encode(value, kFloat32)) {
+      tables_[channel][byte] = encode_float(value, dtype);
+      if (formula_ && encode_float(normalize(byte, *formula_, channel), kFloat32) !=
+                          encode_float(value, kFloat32)) {
         formula_.reset();
       }
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <optional>
 
@@ -8,6 +9,20 @@
 #include "loader/pixels/image.hpp"
 
 namespace loaderd {
+
+// The bits of a float32, or of the nearest float16 or bfloat16, with ties to even.
+inline uint32_t encode_float(float value, DType dtype) {
+  if (dtype == kFloat16) return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
+  const auto bits = std::bit_cast<uint32_t>(value);
+  if (dtype == kFloat32) return bits;
+  const uint32_t odd = (bits >> 16) & 1;
+  return (bits + 0x7FFF + odd) >> 16;
+}
+
+inline float decode_float(uint32_t bits, DType dtype) {
+  if (dtype == kFloat16) return std::bit_cast<_Float16>(static_cast<uint16_t>(bits));
+  return std::bit_cast<float>(dtype == kFloat32 ? bits : bits << 16);
+}
 
 // How a byte reaches [0, 1]. ToTensor divides by 255 and v2's ToDtype multiplies by 1/255, which
 // differ in the last bit.

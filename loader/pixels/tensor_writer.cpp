@@ -9,6 +9,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "loader/pixels/float_lanes-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -42,13 +44,9 @@ HWY_INLINE void look_up(const TensorFormat& format, int channel, const uint8_t* 
   }
 }
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#ifdef LOADERD_FLOAT_LANES
 
-constexpr hn::ScalableTag<float> kFloats;
 constexpr hn::ScalableTag<int32_t> kInts;
-constexpr hn::Rebind<uint16_t, hn::ScalableTag<float>> kHalves;
-constexpr size_t kLanes = hn::MaxLanes(kFloats);
-using FloatVector = hn::Vec<decltype(kFloats)>;
 
 // NormalizeFormula for a vector of bytes.
 class Normalizer {
@@ -61,9 +59,9 @@ class Normalizer {
         inverse_low_(spread(formula.inverse_deviation_low, channel, x)) {}
 
   HWY_INLINE FloatVector operator()(const uint8_t* bytes) const {
-    const hn::Rebind<uint8_t, hn::ScalableTag<float>> narrow;
+    const hn::Rebind<uint8_t, hn::ScalableTag<float>> narrow_tag;
     const FloatVector value =
-        hn::ConvertTo(kFloats, hn::PromoteTo(kInts, hn::LoadU(narrow, bytes)));
+        hn::ConvertTo(kFloats, hn::PromoteTo(kInts, hn::LoadU(narrow_tag, bytes)));
     const FloatVector centred = hn::MulAdd(value, scale_high_, value * scale_low_) - mean_;
     return hn::MulAdd(centred, inverse_high_, centred * inverse_low_);
   }
@@ -77,23 +75,6 @@ class Normalizer {
 
   FloatVector scale_high_, scale_low_, mean_, inverse_high_, inverse_low_;
 };
-
-HWY_INLINE void stream(FloatVector values, DType /*float32*/, uint32_t* elements) {
-  hn::Stream(values, kFloats, reinterpret_cast<float*>(elements));
-}
-
-HWY_INLINE void stream(FloatVector values, DType dtype, uint16_t* elements) {
-  if (dtype == kFloat16) {
-    const hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> float16s;
-    return hn::Stream(hn::BitCast(kHalves, hn::DemoteTo(float16s, values)), kHalves, elements);
-  }
-  // Highway's own conversion to bfloat16 truncates.
-  const hn::ScalableTag<uint32_t> words;
-  const auto bits = hn::BitCast(words, values);
-  const auto odd = hn::ShiftRight<16>(bits) & hn::Set(words, 1);
-  const auto rounded = hn::ShiftRight<16>(bits + hn::Set(words, 0x7FFF) + odd);
-  hn::Stream(hn::TruncateTo(kHalves, rounded), kHalves, elements);
-}
 
 // A batch is far larger than the cache, so whole cache lines go around it, unread. The ends of a
 // row share their lines with its neighbours and are stored in the ordinary way.

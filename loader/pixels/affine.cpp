@@ -1,0 +1,188 @@
+#include "loader/pixels/affine.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "loader/pixels/affine.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "loader/pixels/wide_lanes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace loaderd::HWY_NAMESPACE {
+namespace {
+
+using namespace wide;
+
+// A picture with one word a pixel, so that one gather fetches all channels. Its edges are repeated
+// as far out as a filter reaches.
+struct Packed {
+  static constexpr int kBorder = 2;
+
+  const int32_t* origin;
+  int stride;
+};
+
+Packed pack(const Rows& source, Scratch<uint8_t>& working) {
+  const auto [width, height] = source.size;
+  constexpr int kBorder = Packed::kBorder;
+  const int stride = width + 2 * kBorder;
+  const hn::CappedTag<uint8_t, kCacheLineBytes> tag;
+  const size_t words = static_cast<size_t>(stride) * (height + 2 * kBorder) + kCacheLineBytes;
+  auto* origin =
+      reinterpret_cast<int32_t*>(working.reserve(words * sizeof(int32_t))) + kBorder * (stride + 1);
+  for (int y = -kBorder; y < height + kBorder; ++y) {
+    const Rows line = source.crop({0, std::clamp(y, 0, height - 1), width, 1});
+    int32_t* row = origin + ptrdiff_t{y} * stride;
+    for (int x = 0; x < width; x += hn::Lanes(tag)) {
+      hn::StoreInterleaved4(hn::LoadU(tag, line.planes[0] + x), hn::LoadU(tag, line.planes[1] + x),
+                            hn::LoadU(tag, line.planes[2] + x), hn::Zero(tag), tag,
+                            reinterpret_cast<uint8_t*>(row + x));
+    }
+    std::fill_n(row - kBorder, kBorder, row[0]);
+    std::fill_n(row + width, kBorder, row[width - 1]);
+  }
+  return {origin, stride};
+}
+
+HWY_INLINE Ints channel_of(Ints words, int channel) {
+  return hn::ShiftRightSame(words, 8 * channel) & hn::Set(kInts, 0xFF);
+}
+
+HWY_INLINE Doubles interpolate(const Doubles (&taps)[2], Doubles offset) {
+  return taps[0] + (taps[1] - taps[0]) * offset;
+}
+
+HWY_INLINE Doubles interpolate(const Doubles (&taps)[4], Doubles offset) {
+  const Doubles linear = taps[2] - taps[0];
+  const Doubles square = all(2) * (taps[0] - taps[1]) + taps[2] - taps[3];
+  const Doubles cube = taps[1] - taps[0] - taps[2] + taps[3];
+  return taps[1] + offset * (linear + offset * (square + offset * cube));
+}
+
+// A vector of places in the source, and where their pixels go.
+struct Points {
+  Doubles x, y;
+  hn::Mask<decltype(kDoubles)> inside;
+  std::array<uint8_t*, kChannels> results;
+
+  HWY_INLINE Ints indices(const Packed& source, Doubles left, Doubles top) const {
+    return hn::DemoteTo(kInts, hn::IfThenElseZero(inside, top * all(source.stride) + left));
+  }
+};
+
+HWY_INLINE void sample_nearest(const Packed& source, const Points& at, Rgb fill) {
+  const Ints found =
+      hn::GatherIndex(kInts, source.origin, at.indices(source, hn::Floor(at.x), hn::Floor(at.y)));
+  const auto outside =
+      hn::DemoteTo(kInts, hn::IfThenElseZero(at.inside, all(1))) == hn::Zero(kInts);
+  const Ints words =
+      hn::IfThenElse(outside, hn::Set(kInts, fill[0] | fill[1] << 8 | fill[2] << 16), found);
+  HWY_UNROLL(3)
+  for (int channel = 0; channel < kChannels; ++channel) {
+    hn::StoreU(hn::DemoteTo(kBytes, channel_of(words, channel)), kBytes, at.results[channel]);
+  }
+}
+
+template <int kTaps>
+HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill) {
+  const Doubles x = at.x - all(0.5);
+  const Doubles y = at.y - all(0.5);
+  const Ints indices = at.indices(source, hn::Floor(x), hn::Floor(y));
+  const int32_t* first_tap = source.origin - (kTaps / 2 - 1) * (source.stride + 1);
+  Doubles rows[kChannels][kTaps];
+  HWY_UNROLL(4)
+  for (int row = 0; row < kTaps; ++row) {
+    Doubles taps[kChannels][kTaps];
+    HWY_UNROLL(4)
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const Ints words = hn::GatherIndex(kInts, first_tap + row * source.stride + tap, indices);
+      HWY_UNROLL(3)
+      for (int channel = 0; channel < kChannels; ++channel) {
+        taps[channel][tap] = hn::PromoteTo(kDoubles, channel_of(words, channel));
+      }
+    }
+    HWY_UNROLL(3)
+    for (int channel = 0; channel < kChannels; ++channel) {
+      rows[channel][row] = interpolate(taps[channel], x - hn::Floor(x));
+    }
+  }
+  HWY_UNROLL(3)
+  for (int channel = 0; channel < kChannels; ++channel) {
+    const Doubles value = interpolate(rows[channel], y - hn::Floor(y));
+    store(hn::IfThenElse(at.inside, value, all(fill[channel])), at.results[channel]);
+  }
+}
+
+template <void (*kSample)(const Packed&, const Points&, Rgb)>
+void sample_all(const Packed source, const Affine affine, Rgb fill, const Image& result) {
+  const auto [width, height] = result.size();
+  for (int y = 0; y < height; ++y) {
+    const std::array rows{result.row(0, y), result.row(1, y), result.row(2, y)};
+    Doubles centres = hn::Iota(kDoubles, 0) + all(0.5);
+    for (int x = 0; x < width; x += hn::Lanes(kDoubles), centres += all(hn::Lanes(kDoubles))) {
+      const auto coordinate = [&](const AffineRow& row) HWY_ATTR {
+        return all(row.per_x) * centres + all(row.per_y * (y + 0.5)) + all(row.offset);
+      };
+      Points at{
+          coordinate(affine.x), coordinate(affine.y), {}, {rows[0] + x, rows[1] + x, rows[2] + x}};
+      at.inside =
+          hn::And(hn::Min(at.x, at.y) >= all(0), hn::And(at.x < all(width), at.y < all(height)));
+      kSample(source, at, fill);
+    }
+  }
+}
+
+}  // namespace
+
+void transform_in_lanes(const Rows& source, const Affine& affine, Filter filter, Rgb fill,
+                        Scratch<uint8_t>& working, const Image& result) {
+  const Packed packed = pack(source, working);
+  if (filter == Filter::nearest) sample_all<sample_nearest>(packed, affine, fill, result);
+  if (filter == Filter::bilinear) sample_all<sample_smoothly<2>>(packed, affine, fill, result);
+  if (filter == Filter::bicubic) sample_all<sample_smoothly<4>>(packed, affine, fill, result);
+}
+
+}  // namespace loaderd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace loaderd {
+namespace {
+
+HWY_EXPORT(transform_in_lanes);
+
+// Pillow's nearest sampling steps in 16.16 fixed point from the first pixel's centre, if the
+// corners fit. Doubles hold those sums exactly.
+Affine in_fixed_point(const Affine& affine, Size size) {
+  const auto fits = [&](const AffineRow& row) {
+    const double across = size.width * row.per_x;
+    const double down = size.height * row.per_y;
+    return std::ranges::all_of(std::array{0.0, across, down, across + down}, [&](double corner) {
+      return std::abs(corner + row.offset) < 0x1p15;
+    });
+  };
+  const auto round = [](double value) { return std::floor(value * 0x1p16 + 0.5) * 0x1p-16; };
+  const auto round_row = [&](const AffineRow& row) {
+    const double first = round(row.offset + row.per_x / 2 + row.per_y / 2);
+    return AffineRow{round(row.per_x), round(row.per_y),
+                     first - round(row.per_x) / 2 - round(row.per_y) / 2};
+  };
+  return fits(affine.x) && fits(affine.y) ? Affine{round_row(affine.x), round_row(affine.y)}
+                                          : affine;
+}
+
+}  // namespace
+
+void transform_affinely(const Rows& source, const Affine& affine, Filter filter, Rgb fill,
+                        Scratch<uint8_t>& working, Image& result) {
+  result.reset(source.size);
+  HWY_DYNAMIC_DISPATCH(transform_in_lanes)(
+      source, filter == Filter::nearest ? in_fixed_point(affine, source.size) : affine, filter,
+      fill, working, result);
+}
+
+}  // namespace loaderd
+#endif
