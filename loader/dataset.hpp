@@ -53,7 +53,7 @@ class Dataset {
   // Throws an argument Error if the key names no sample.
   void check(const Key& key) const;
   // The sample to try in place of a bad one: another of the same source, chosen by the key.
-  Key replacement(const Key& key, uint64_t attempt) const;
+  virtual Key replacement(const Key& key, uint64_t attempt) const;
 };
 
 // A dataset opens in two phases, so that only the trainer pays for the first.

@@ -37,11 +37,20 @@ class Shape {
   size_t rank_ = 0;
 };
 
+// How the samples' tensors become the batch's.
+enum class Join : uint8_t {
+  stack,          // along a new first dimension
+  pad,            // vectors, stacked after zeros bring them to one length
+  rows,           // matrices, one below the other
+  numbered_rows,  // the same, with the sample's number as a new first column; int32 or float32
+};
+
 // One named tensor of every sample of a dataset.
 struct Field {
   std::string name;
   DType dtype;
   std::optional<Shape> shape;  // absent if it depends on the sample
+  Join join = Join::stack;     // any other needs an absent shape
 
   friend bool operator==(const Field&, const Field&) = default;
 };

@@ -1,4 +1,5 @@
 subdir('codecs')
+subdir('mixtures')
 subdir('ops')
 subdir('pixels')
 subdir('plan')

@@ -12,10 +12,8 @@ constexpr int kNarrowBits = 8;
 constexpr uint64_t kNarrowRounds = 24;
 constexpr uint64_t kWideRounds = 8;
 
-}  // namespace
-
-uint64_t permute(uint64_t position, uint64_t length, uint64_t seed, uint64_t stream,
-                 uint64_t epoch) {
+template <bool kForward>
+uint64_t walk(uint64_t position, uint64_t length, uint64_t seed, uint64_t stream, uint64_t epoch) {
   if (length <= 1) return 0;
   const int bits = std::max<int>(kMinBits, std::bit_width(length - 1));
   const int low_bits = bits / 2;
@@ -31,12 +29,29 @@ uint64_t permute(uint64_t position, uint64_t length, uint64_t seed, uint64_t str
     uint64_t low = position & low_mask;
     uint64_t high = position >> low_bits;
     for (uint64_t round = 0; round < rounds; round += 2) {
-      low = (low + scramble(round, high)) & low_mask;
-      high = (high + scramble(round + 1, low)) & high_mask;
+      if constexpr (kForward) {
+        low = (low + scramble(round, high)) & low_mask;
+        high = (high + scramble(round + 1, low)) & high_mask;
+      } else {
+        high = (high - scramble(rounds - round - 1, low)) & high_mask;
+        low = (low - scramble(rounds - round - 2, high)) & low_mask;
+      }
     }
     position = high << low_bits | low;
   } while (position >= length);
   return position;
+}
+
+}  // namespace
+
+uint64_t permute(uint64_t position, uint64_t length, uint64_t seed, uint64_t stream,
+                 uint64_t epoch) {
+  return walk<true>(position, length, seed, stream, epoch);
+}
+
+uint64_t unpermute(uint64_t value, uint64_t length, uint64_t seed, uint64_t stream,
+                   uint64_t epoch) {
+  return walk<false>(value, length, seed, stream, epoch);
 }
 
 }  // namespace loaderd::rng

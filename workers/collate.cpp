@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "workers/ragged.hpp"
+
 namespace loaderd {
 namespace {
 
@@ -37,6 +39,12 @@ TensorRecord stack(const Dataset& dataset, size_t field, Slot& slot) {
   return batch;
 }
 
+TensorRecord join(const Dataset& dataset, size_t field, Join how, Slot& slot) {
+  if (how == Join::stack) return stack(dataset, field, slot);
+  return join_ragged(field, how, slot,
+                     [&](const SampleRecord& sample) { return name_of(dataset, sample); });
+}
+
 }  // namespace
 
 void collate(const Dataset& dataset, std::span<const Field> fields, Slot& slot) {
@@ -48,7 +56,8 @@ void collate(const Dataset& dataset, std::span<const Field> fields, Slot& slot) 
   std::vector<TensorRecord> tensors;
   tensors.reserve(fields.size());
   for (size_t field = 0; field < fields.size(); ++field) {
-    tensors.push_back(fields[field].shape ? fixed[field] : stack(dataset, field, slot));
+    tensors.push_back(fields[field].shape ? fixed[field]
+                                          : join(dataset, field, fields[field].join, slot));
   }
   Outcome& outcome = slot.header().outcome;
   outcome.tensors = slot.store(bytes_of(std::span(tensors)));

@@ -8,6 +8,7 @@ core_sources += files(
   'process.cpp',
   'process_pool.cpp',
   'producer.cpp',
+  'ragged.cpp',
   'scheduler.cpp',
   'slot.cpp',
   'slot_store.cpp',

@@ -22,7 +22,18 @@ std::vector<Field> ImageDataset::fields_after(size_t op_count) const {
   const TensorFormat& format = pipeline_.format(op_count);
   Field image{"image", format.dtype()};
   if (const auto size = pipeline_.result_size(op_count)) image.shape = image_shape(*size, format);
-  return {image, {"label", kInt64, Shape{}}};
+  std::vector<Field> fields = annotation_fields();
+  fields.insert(fields.begin(), image);
+  return fields;
+}
+
+std::vector<Field> ImageDataset::annotation_fields() const {
+  if (targets().empty()) return {};
+  return {{"label", kInt64, Shape{}}};
+}
+
+void ImageDataset::write_annotations(uint64_t index, SampleWriter& writer) const {
+  if (!targets().empty()) *static_cast<int64_t*>(writer.place(kLabelField, {})) = targets()[index];
 }
 
 void ImageDataset::produce(const Key& key, SampleWriter& writer, Workspace& workspace) const {
@@ -62,7 +73,7 @@ Size ImageDataset::open_image(const Key& key, Workspace& workspace) const {
 
 void* ImageDataset::place_fields(const Key& key, Size size, const TensorFormat& format,
                                  SampleWriter& writer) const {
-  *static_cast<int64_t*>(writer.place(kLabelField, {})) = targets()[key.index];
+  write_annotations(key.index, writer);
   return writer.place(kImageField, image_shape(size, format));
 }
 

@@ -23,10 +23,13 @@ class ImageDataset : public Dataset {
  protected:
   // The encoded image, in `buffer` or in memory that outlives the dataset's use.
   virtual Bytes read(uint64_t index, Scratch<uint8_t>& buffer) const = 0;
+  // The fields that follow the image: the label, if there are targets.
+  virtual std::vector<Field> annotation_fields() const;
+  virtual void write_annotations(uint64_t index, SampleWriter& writer) const;
 
  private:
   Size open_image(const Key& key, Workspace& workspace) const;
-  // Writes the label, and returns the image's place.
+  // Writes the annotations, and returns the image's place.
   void* place_fields(const Key& key, Size size, const TensorFormat& format,
                      SampleWriter& writer) const;
 

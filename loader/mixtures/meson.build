@@ -1,0 +1,1 @@
+core_sources += files('balance.cpp', 'composite.cpp', 'mix.cpp')
