@@ -51,6 +51,7 @@ struct Field {
   DType dtype;
   std::optional<Shape> shape;  // absent if it depends on the sample
   Join join = Join::stack;     // any other needs an absent shape
+  bool channels_last = false;  // for an image, whose shape may not tell
 
   friend bool operator==(const Field&, const Field&) = default;
 };

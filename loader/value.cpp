@@ -143,6 +143,13 @@ std::vector<Value> Value::list() const {
   return items;
 }
 
+std::vector<std::string> Value::keys() const {
+  if (!json_->is_object()) reject("an object");
+  std::vector<std::string> names;
+  for (const auto& item : json_->items()) names.push_back(item.key());
+  return names;
+}
+
 std::vector<Value> Value::one_or_many() const { return is_list() ? list() : std::vector{*this}; }
 
 size_t Value::choice(std::initializer_list<std::string_view> names) const {

@@ -50,6 +50,7 @@ class Value {
                                   double max = std::numeric_limits<double>::max()) const;
   std::string text() const;
   std::vector<Value> list() const;
+  std::vector<std::string> keys() const;
   // A list's items, or the value itself if it is not a list.
   std::vector<Value> one_or_many() const;
   // The place of this text among `names`, in any letter case.

@@ -4,6 +4,7 @@
 
 #include "loader/codecs/decoder.hpp"
 #include "loader/ops/executor.hpp"
+#include "loader/pixels/mask.hpp"
 #include "loader/stage_times.hpp"
 
 namespace loaderd {
@@ -13,6 +14,7 @@ struct Workspace {
   Scratch<uint8_t> file;
   Decoder decoder;
   Executor executor;
+  Mask mask;
   StageClock clock;
   std::optional<DecodePath> decode_path;  // of the last sample, if it was an image
 };

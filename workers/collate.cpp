@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "workers/batch_mixing.hpp"
 #include "workers/ragged.hpp"
 
 namespace loaderd {
@@ -47,7 +48,8 @@ TensorRecord join(const Dataset& dataset, size_t field, Join how, Slot& slot) {
 
 }  // namespace
 
-void collate(const Dataset& dataset, std::span<const Field> fields, Slot& slot) {
+void collate(const Dataset& dataset, std::span<const Field> fields, const BatchTransform* transform,
+             Slot& slot) {
   const auto is_done = [](const SampleRecord& sample) {
     return sample.outcome.is(Outcome::Status::done);
   };
@@ -59,6 +61,7 @@ void collate(const Dataset& dataset, std::span<const Field> fields, Slot& slot) 
     tensors.push_back(fields[field].shape ? fixed[field]
                                           : join(dataset, field, fields[field].join, slot));
   }
+  if (transform != nullptr) mix_batch(*transform, tensors, slot);
   Outcome& outcome = slot.header().outcome;
   outcome.tensors = slot.store(bytes_of(std::span(tensors)));
   outcome.succeed();

@@ -54,17 +54,22 @@ uint64_t digest_of(uint64_t index, std::span<const TensorRecord> tensors, Slot& 
 
 DatasetProducer::DatasetProducer(std::shared_ptr<const Dataset> dataset,
                                  const ProducerOptions& options)
-    : dataset_(std::move(dataset)), fields_(dataset_->fields()), options_(options) {}
+    : dataset_(std::move(dataset)), fields_(dataset_->fields()), options_(options) {
+  if (options.batch_transform) {
+    batch_transform_ = std::make_unique<BatchTransform>(*options.batch_transform, *dataset_);
+  }
+}
 
 bool DatasetProducer::has_finish() const {
-  return std::any_of(fields_.begin(), fields_.end(),
-                     [](const Field& field) { return !field.shape; });
+  return batch_transform_ || std::any_of(fields_.begin(), fields_.end(),
+                                         [](const Field& field) { return !field.shape; });
 }
 
 void DatasetProducer::run(const Task& task, Slot& slot, Progress& progress) {
   workspace_.clock.restart();
   if (task.is_finish) {
-    collate(*dataset_, fields_, slot);
+    workspace_.clock.enter(Stage::transform);
+    collate(*dataset_, fields_, batch_transform_.get(), slot);
   } else {
     if (runs_to_read_ahead_ > 0) {
       --runs_to_read_ahead_;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "loader/dataset.hpp"
+#include "loader/ops/batch_transform.hpp"
 #include "loader/workspace.hpp"
 #include "workers/producer.hpp"
 
@@ -11,6 +12,7 @@ namespace loaderd {
 struct ProducerOptions {
   bool digest = false;
   bool replace_bad_samples = false;
+  std::optional<Value> batch_transform;
 };
 
 // Makes batches from a Dataset.
@@ -30,6 +32,7 @@ class DatasetProducer final : public Producer {
   std::shared_ptr<const Dataset> dataset_;
   std::vector<Field> fields_;
   ProducerOptions options_;
+  std::unique_ptr<BatchTransform> batch_transform_;
   Workspace workspace_;
   int runs_to_read_ahead_ = 1;
 };

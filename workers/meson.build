@@ -1,5 +1,6 @@
 core_sources += files(
   'batch.cpp',
+  'batch_mixing.cpp',
   'collate.cpp',
   'coordinator.cpp',
   'dataset_producer.cpp',

@@ -1,5 +1,6 @@
 core_sources += files(
   'augment_space.cpp',
+  'batch_transform.cpp',
   'executor.cpp',
   'mask_writer.cpp',
   'op.cpp',

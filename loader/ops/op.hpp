@@ -27,8 +27,8 @@ struct Draw {
   void note(Box box) const;
 };
 
-// What a pipeline works on.
-enum class Subject { image, image_and_mask, batch };
+// What a pipeline works on. It is unknown for an op that is checked by itself.
+enum class Subject { image, image_and_mask, batch, unknown };
 
 // What an op does, as far as that limits where it may stand.
 enum class Role {

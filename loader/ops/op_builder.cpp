@@ -60,7 +60,7 @@ void OpBuilder::admit(const std::string& name, Role role) {
     if (refused) fail(ErrorKind::argument, "{} {}", name, reason);
   };
   const bool for_batch = subject_ == Subject::batch;
-  refuse_if(role == Role::mixes_batch && !for_batch,
+  refuse_if(role == Role::mixes_batch && !for_batch && subject_ != Subject::unknown,
             "works on a whole batch, so it belongs in the loader's batch_transform");
   refuse_if(role != Role::mixes_batch && for_batch,
             "works on one sample, so it belongs in the dataset's transform");

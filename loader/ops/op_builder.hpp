@@ -48,7 +48,8 @@ class OpBuilder {
 
   // `transforms` is an op or a list of ops.
   OpList build(const Value& transforms);
-  bool follows_normalize() const { return normalized_; }
+  // Also true if that is unknown, since ops take more there.
+  bool follows_normalize() const { return normalized_ || subject_ == Subject::unknown; }
   BatchNeeds& batch_needs() { return batch_needs_; }
   uint64_t fingerprint() const { return hash_.value(); }
 
@@ -64,5 +65,8 @@ class OpBuilder {
   bool normalized_ = false;
   bool erased_ = false;
 };
+
+// Throws an argument Error if the op would be wrong wherever it stood.
+inline void check_op(const Value& description) { OpBuilder(Subject::unknown).build(description); }
 
 }  // namespace loaderd

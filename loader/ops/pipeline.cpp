@@ -22,4 +22,12 @@ const TensorFormat& Pipeline::format(size_t op_count) const {
   return format == nullptr ? bytes : *format;
 }
 
+Field Pipeline::image_field(size_t op_count) const {
+  const TensorFormat& encoding = format(op_count);
+  Field image{
+      .name = "image", .dtype = encoding.dtype(), .channels_last = encoding.channels_last()};
+  if (const auto size = result_size(op_count)) image.shape = encoding.shape(*size);
+  return image;
+}
+
 }  // namespace loaderd

@@ -20,6 +20,7 @@ class Pipeline {
   std::optional<Size> result_size(size_t op_count = kAllOps) const {
     return ops_.result_size(std::nullopt, op_count);
   }
+  Field image_field(size_t op_count = kAllOps) const;
   uint64_t fingerprint() const { return fingerprint_; }
 
  private:

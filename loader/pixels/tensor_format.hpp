@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "loader/dtype.hpp"
+#include "loader/field.hpp"
 #include "loader/pixels/image.hpp"
 
 namespace loaderd {
@@ -60,6 +60,10 @@ class TensorFormat {
 
   DType dtype() const { return dtype_; }
   bool channels_last() const { return channels_last_; }
+  Shape shape(Size size) const {
+    return channels_last_ ? Shape{size.height, size.width, kChannels}
+                          : Shape{kChannels, size.height, size.width};
+  }
   size_t bytes(Size size) const { return size.pixels() * kChannels * dtype_.bytes(); }
 
   // The bits of the element that each byte becomes.

@@ -8,22 +8,14 @@ namespace {
 
 enum FieldNumber : size_t { kImageField, kLabelField };
 
-Shape image_shape(Size size, const TensorFormat& format) {
-  return format.channels_last() ? Shape{size.height, size.width, kChannels}
-                                : Shape{kChannels, size.height, size.width};
-}
-
 }  // namespace
 
 ImageDataset::ImageDataset(const Value& arguments)
     : pipeline_(arguments["transform"]), apply_exif_(arguments["exif"].boolean()) {}
 
 std::vector<Field> ImageDataset::fields_after(size_t op_count) const {
-  const TensorFormat& format = pipeline_.format(op_count);
-  Field image{"image", format.dtype()};
-  if (const auto size = pipeline_.result_size(op_count)) image.shape = image_shape(*size, format);
   std::vector<Field> fields = annotation_fields();
-  fields.insert(fields.begin(), image);
+  fields.insert(fields.begin(), pipeline_.image_field(op_count));
   return fields;
 }
 
@@ -74,7 +66,7 @@ Size ImageDataset::open_image(const Key& key, Workspace& workspace) const {
 void* ImageDataset::place_fields(const Key& key, Size size, const TensorFormat& format,
                                  SampleWriter& writer) const {
   write_annotations(key.index, writer);
-  return writer.place(kImageField, image_shape(size, format));
+  return writer.place(kImageField, format.shape(size));
 }
 
 }  // namespace loaderd

@@ -6,4 +6,6 @@ core_sources += files(
   'image_folder.cpp',
   'path_table.cpp',
   'range.cpp',
+  'segmentation.cpp',
+  'segmentation_pairs.cpp',
 )

@@ -1,0 +1,144 @@
+#include "loader/sources/segmentation_pairs.hpp"
+
+#include <filesystem>
+#include <map>
+
+#include "loader/error.hpp"
+#include "loader/log.hpp"
+#include "loader/sources/file.hpp"
+#include "loader/sources/folder_walk.hpp"
+#include "loader/sources/path_table.hpp"
+
+namespace loaderd {
+namespace {
+
+bool is_jpeg_name(std::string_view path) { return has_extension(path, {".jpg", ".jpeg"}); }
+std::string_view without_extension(std::string_view path) {
+  return path.substr(0, path.rfind('.'));
+}
+
+// The images, or the masks.
+class Folder {
+ public:
+  Folder(const char* noun, const Value& root, const Value& suffix)
+      : noun_(noun), root_(root.text()), suffix_(suffix.text()), chosen_(root_) {}
+
+  const std::string& root() const { return root_; }
+  const std::multimap<std::string, std::string, std::less<>>& paths_by_stem() const {
+    return paths_;
+  }
+  bool has_suffix() const { return !suffix_.empty(); }
+  bool suffix_matches(std::string_view path) const {
+    return without_extension(path).ends_with(suffix_);
+  }
+
+  template <class Wanted>
+  void list(Wanted wanted) {
+    walk_files(root_, [&](const std::string& path) {
+      if (!is_image_name(path) || !suffix_matches(path) || !wanted(path)) return;
+      paths_.emplace(path.substr(0, without_extension(path).size() - suffix_.size()), path);
+    });
+  }
+
+  // `origin` says where the stem comes from.
+  void choose(std::string_view stem, std::string_view origin) {
+    const auto [first, end] = paths_.equal_range(stem);
+    if (first == end) {
+      fail(ErrorKind::data, "there is no {} {}/{}{}.*, {}", noun_, root_, stem, suffix_, origin);
+    }
+    if (std::next(first) != end) {
+      fail(ErrorKind::data, "both {} and {} in {} could be the {} for '{}'; remove one",
+           first->second, std::next(first)->second, root_, noun_, stem);
+    }
+    chosen_.add(first->second);
+  }
+
+  const PathTable::Builder& chosen() const { return chosen_; }
+
+ private:
+  const char* noun_;
+  std::string root_;
+  std::string suffix_;
+  std::multimap<std::string, std::string, std::less<>> paths_;
+  PathTable::Builder chosen_;
+};
+
+// In one folder, suffixes tell images from masks; failing that, only a JPEG is an image.
+void list_both(Folder& images, Folder& masks) {
+  std::error_code unreadable;  // reported by the listing
+  const bool shared = std::filesystem::equivalent(images.root(), masks.root(), unreadable);
+  const auto is_mask = [&](const std::string& path) {
+    if (masks.has_suffix()) return masks.suffix_matches(path);
+    return images.has_suffix() ? !images.suffix_matches(path) : !is_jpeg_name(path);
+  };
+  images.list([&](const std::string& path) { return !shared || !is_mask(path); });
+  masks.list([&](const std::string& path) { return !shared || is_mask(path); });
+}
+
+void choose_all(Folder& images, Folder& masks) {
+  const auto choose = [](Folder& folder, std::string_view stem, std::string_view partner) {
+    folder.choose(stem, fmt::format("to go with {}; list the stems to use in `split`, or set "
+                                    "image_suffix and mask_suffix if the names differ",
+                                    partner));
+  };
+  for (const auto& [stem, path] : images.paths_by_stem()) {
+    choose(images, stem, path);
+    choose(masks, stem, path);
+  }
+  for (const auto& [stem, path] : masks.paths_by_stem()) {
+    if (!images.paths_by_stem().contains(stem)) choose(images, stem, path);
+  }
+}
+
+std::string read_text(const std::string& path) {
+  try {
+    Scratch<uint8_t> buffer;
+    const std::string_view text = text_of(File(path).read_all(buffer));
+    if (text.find('\0') != std::string_view::npos) fail(ErrorKind::data, "it is not UTF-8 text");
+    return std::string(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", path, error.what());
+  }
+}
+
+void choose_listed(const std::string& split, Folder& images, Folder& masks) {
+  constexpr std::string_view kSpaces = " \t";
+  const std::string text = read_text(split);
+  size_t number = 0;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
+    std::string_view stem = std::string_view(text).substr(start, end - start);
+    start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
+    ++number;
+    stem.remove_prefix(std::min(stem.find_first_not_of(kSpaces), stem.size()));
+    stem = stem.substr(0, stem.find_last_not_of(kSpaces) + 1);
+    if (stem.empty()) continue;
+    if (is_image_name(stem) && !images.paths_by_stem().contains(stem))
+      stem = without_extension(stem);
+    const std::string origin = fmt::format("which line {} of {} asks for", number, split);
+    images.choose(stem, origin);
+    masks.choose(stem, origin);
+  }
+}
+
+}  // namespace
+
+void write_segmentation_pairs(const Value& arguments, IndexWriter& index) {
+  Folder images("image", arguments["images"], arguments["image_suffix"]);
+  Folder masks("mask", arguments["masks"], arguments["mask_suffix"]);
+  list_both(images, masks);
+  const Value split = arguments["split"];
+  if (split.is_null()) {
+    choose_all(images, masks);
+  } else {
+    choose_listed(split.text(), images, masks);
+  }
+  if (images.chosen().size() == 0) {
+    fail(ErrorKind::data, "{} has no images", split.is_null() ? images.root() : split.text());
+  }
+  log::info("{} has {} images with masks", images.root(), images.chosen().size());
+  images.chosen().write(index);
+  masks.chosen().write(index);
+}
+
+}  // namespace loaderd
