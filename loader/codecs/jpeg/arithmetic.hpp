@@ -67,7 +67,7 @@ LOADERD_HOST_DEVICE inline void idct_pass(int* values, int stride, int bias, int
 }
 
 LOADERD_HOST_DEVICE constexpr bool is_within_limit(int after_column_pass) {
-  return after_column_pass > -kColumnPassLimit && after_column_pass < kColumnPassLimit;
+  return after_column_pass >= -kColumnPassLimit && after_column_pass < kColumnPassLimit;
 }
 
 // Turns dequantised coefficients, row by row, into samples. Returns false past kColumnPassLimit.

@@ -6,6 +6,8 @@
 
 namespace loaderd {
 
+// Decodes plain files in vector lanes and leaves all else to libjpeg, or everything if LOADERD_JPEG
+// is `libjpeg`. Throws an argument Error for a value of it other than that, `auto` or nothing.
 std::unique_ptr<Codec> make_jpeg_codec();
 
 }  // namespace loaderd

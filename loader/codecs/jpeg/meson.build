@@ -1,10 +1,15 @@
 core_sources += files(
+  'bands.cpp',
+  'block_assembler.cpp',
   'decompressor.cpp',
   'header.cpp',
   'huffman.cpp',
   'jpeg.cpp',
+  'kernels.cpp',
   'libjpeg_codec.cpp',
   'markers.cpp',
   'planes.cpp',
+  'scan.cpp',
+  'token_reader.cpp',
 )
 core_dependencies += dependency('libjpeg')

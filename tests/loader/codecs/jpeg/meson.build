@@ -1,1 +1,1 @@
-test_sources += files('libjpeg_test.cpp', 'support.cpp')
+test_sources += files('encoder.cpp', 'lanes_test.cpp', 'libjpeg_test.cpp', 'support.cpp')

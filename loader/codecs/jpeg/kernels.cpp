@@ -1,0 +1,37 @@
+#include "loader/codecs/jpeg/kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "loader/codecs/jpeg/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#include "loader/codecs/jpeg/color-inl.hpp"
+#include "loader/codecs/jpeg/idct-inl.hpp"
+#include "loader/codecs/jpeg/lanes-inl.hpp"
+#include "loader/codecs/jpeg/search-inl.hpp"
+#endif
+
+namespace loaderd::jpeg::HWY_NAMESPACE {
+
+const Kernels* target_kernels() {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  static constexpr Kernels kKernels{kRoundLanes, unstuff,          run_lanes,
+                                    find_blocks, transform_blocks, convert_row};
+  return &kKernels;
+#else
+  return nullptr;
+#endif
+}
+
+}  // namespace loaderd::jpeg::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace loaderd::jpeg {
+
+HWY_EXPORT(target_kernels);
+
+const Kernels* current_kernels() { return HWY_DYNAMIC_DISPATCH(target_kernels)(); }
+
+}  // namespace loaderd::jpeg
+#endif
