@@ -33,6 +33,7 @@ core_library = static_library('core', core_sources,
 core = declare_dependency(link_whole: core_library, include_directories: root_include,
                           dependencies: core_dependencies)
 
+subdir('tools/benchmark')
 if get_option('tests')
   subdir('tests')
 endif

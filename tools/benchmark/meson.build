@@ -1,0 +1,1 @@
+executable('jpeg-floor', 'jpeg_floor.cpp', dependencies: core, build_by_default: false)
