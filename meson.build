@@ -2,7 +2,7 @@ project('loaderd', 'c', 'cpp',
   version: '0.1.0',
   meson_version: '>=1.0',
   default_options: ['cpp_std=c++20', 'c_std=c99', 'buildtype=release', 'optimization=2',
-                    'warning_level=2'])
+                    'b_ndebug=if-release', 'warning_level=2'])
 
 # Contraction would let the instruction set change a result's last bit.
 add_project_arguments('-ffp-contract=off', '-Wno-missing-field-initializers', '-Wno-psabi',
@@ -33,7 +33,19 @@ core_library = static_library('core', core_sources,
 core = declare_dependency(link_whole: core_library, include_directories: root_include,
                           dependencies: core_dependencies)
 
+if get_option('python')
+  python = import('python').find_installation(pure: false)
+  library_folder = python.get_install_dir() / 'loaderd'
+else
+  library_folder = get_option('libdir')
+endif
+# All that is installed, without the tests.
+product = []
+subdir('bindings')
+alias_target('product', product)
+
 subdir('tools/benchmark')
+
 if get_option('tests')
   subdir('tests')
 endif

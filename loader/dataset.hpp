@@ -16,6 +16,9 @@ namespace loaderd {
 
 struct Workspace;
 
+// How many other samples are tried in place of a bad one.
+inline constexpr uint64_t kReplacementAttempts = 32;
+
 // What the data is, with no processes. Every method is a pure function of its arguments and may be
 // called from several threads. Keys have an index below `size(key.source)`.
 class Dataset {

@@ -8,7 +8,6 @@
 namespace loaderd {
 namespace {
 
-constexpr uint64_t kReplacementAttempts = 32;
 // Reading ahead opens each file twice, so it is done only for a while after reads were slow.
 constexpr uint64_t kSlowReadNanoseconds = 100'000;
 constexpr int kReadAheadRuns = 64;

@@ -15,3 +15,4 @@ core_sources += files(
   'slot_store.cpp',
   'worker.cpp',
 )
+coordinator_main = files('coordinator_main.cpp')

@@ -63,13 +63,13 @@ bool Prefetcher::wait(int timeout_ms) {
 
 // The old workers may not have exited yet, so the new ones get new segments.
 void Prefetcher::replace_coordinator() {
+  stop();
   if (!options_.restarts_coordinator) {
     fail(
         ErrorKind::worker,
         "the coordinator process died, and it held the only clean copy of the dataset; resume from "
         "the loader's state");
   }
-  stop();
   if (++fruitless_restarts_ > kMaxFruitlessRestarts) {
     fruitless_restarts_ = 0;
     fail(ErrorKind::worker, "the coordinator process died {} times in a row",

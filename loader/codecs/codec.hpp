@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "loader/bytes.hpp"
 #include "loader/pixels/image.hpp"
 
@@ -7,6 +9,7 @@ namespace loaderd {
 
 // Which code made a sample's pixels, for `stats()`.
 enum class DecodePath : uint8_t { jpeg_lanes, libjpeg, other_format };
+inline constexpr std::array kDecodePathNames{"jpeg_lanes", "libjpeg", "other_format"};
 
 // Reads one file format. One per worker, so that its buffers are reused. Both calls throw a data
 // Error that gives the cause; the caller adds the file's name.

@@ -1,0 +1,80 @@
+#include <dlpack/dlpack.h>
+
+#include "bindings/c/guard.hpp"
+#include "bindings/c/handles.hpp"
+
+using namespace loaderd;
+
+namespace {
+
+const Tensor& tensor_at(const loaderd_batch* batch, size_t number) {
+  const Batch& tensors = given(batch, "batch")->tensors;
+  if (number >= tensors.size()) {
+    fail(ErrorKind::argument, "there is no tensor {} in a batch of {}", number, tensors.size());
+  }
+  return tensors[number];
+}
+
+loaderd_tensor view_of(const Tensor& tensor) {
+  const std::span<const int64_t> shape = tensor.shape.dimensions();
+  return {.name = tensor.name.c_str(),
+          .data = tensor.data,
+          .bytes = tensor.shape.bytes(tensor.dtype),
+          .shape = shape.data(),
+          .rank = static_cast<int32_t>(shape.size()),
+          .type_code = tensor.dtype.code,
+          .type_bits = tensor.dtype.bits,
+          .device_type = LOADERD_CPU,
+          .device_id = 0};
+}
+
+struct Exported {
+  Tensor tensor;
+  DLManagedTensor managed{};
+};
+
+}  // namespace
+
+size_t loaderd_batch_tensor_count(const loaderd_batch* batch) {
+  return batch == nullptr ? 0 : batch->tensors.size();
+}
+
+loaderd_status loaderd_batch_tensor(const loaderd_batch* batch, size_t number,
+                                    loaderd_tensor* tensor) {
+  return guard([&] { *given(tensor, "tensor") = view_of(tensor_at(batch, number)); });
+}
+
+loaderd_status loaderd_batch_find(const loaderd_batch* batch, const char* name,
+                                  loaderd_tensor* tensor) {
+  return guard([&] {
+    std::string names;
+    for (const Tensor& each : given(batch, "batch")->tensors) {
+      if (each.name == given(name, "name")) {
+        *given(tensor, "tensor") = view_of(each);
+        return;
+      }
+      names += (names.empty() ? "" : ", ") + each.name;
+    }
+    fail(ErrorKind::argument, "the batch has no '{}'; it has {}", given(name, "name"), names);
+  });
+}
+
+loaderd_status loaderd_batch_export(const loaderd_batch* batch, size_t number,
+                                    DLManagedTensor** tensor) {
+  return guard([&] {
+    given(tensor, "tensor");
+    auto* exported = new Exported{tensor_at(batch, number)};
+    const loaderd_tensor view = view_of(exported->tensor);
+    exported->managed = {
+        .dl_tensor = {.data = view.data,
+                      .device = {static_cast<DLDeviceType>(view.device_type), view.device_id},
+                      .ndim = view.rank,
+                      .dtype = {view.type_code, view.type_bits, 1},
+                      .shape = const_cast<int64_t*>(view.shape)},
+        .manager_ctx = exported,
+        .deleter = [](DLManagedTensor* self) { delete static_cast<Exported*>(self->manager_ctx); }};
+    *tensor = &exported->managed;
+  });
+}
+
+void loaderd_batch_release(loaderd_batch* batch, void* /*stream*/) { delete batch; }

@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "bindings/c/guard.hpp"
+#include "bindings/c/handles.hpp"
+#include "loader/workspace.hpp"
+
+using namespace loaderd;
+
+namespace {
+
+class CallbackDataset final : public Dataset {
+ public:
+  CallbackDataset(uint64_t length, std::vector<Field> fields, loaderd_sample_callback callback,
+                  void* context)
+      : length_(length), fields_(std::move(fields)), callback_(callback), context_(context) {}
+
+  uint64_t length() const override { return length_; }
+  std::vector<Field> fields() const override { return fields_; }
+
+  void produce(const Key& key, SampleWriter& writer, Workspace& workspace) const override {
+    std::vector<void*> places;
+    places.reserve(fields_.size());
+    for (const Field& field : fields_) {
+      places.push_back(writer.place(places.size(), *field.shape));
+      // What the callback leaves unwritten must not show an earlier batch.
+      std::memset(places.back(), 0, field.shape->bytes(field.dtype));
+    }
+    workspace.clock.enter(Stage::user_code);
+    const loaderd_key c_key = from_key(key);
+    if (const char* cause = callback_(context_, &c_key, places.data())) {
+      throw Error(ErrorKind::data, cause);
+    }
+  }
+
+ private:
+  uint64_t length_;
+  std::vector<Field> fields_;
+  loaderd_sample_callback callback_;
+  void* context_;
+};
+
+Field read_field(const loaderd_field& field) {
+  const DType dtype{field.type_code, field.type_bits};
+  const char* name = given(field.name, "name");
+  if (dtype.bits < 8 || !std::has_single_bit(dtype.bits)) {
+    fail(ErrorKind::argument, "the field '{}' must have 8, 16, 32, 64 or 128 bits", name);
+  }
+  if (field.rank < 0) fail(ErrorKind::argument, "the field '{}' has a negative rank", name);
+  const Shape shape =
+      field.rank == 0 ? Shape{} : Shape(std::span(given(field.shape, "shape"), field.rank));
+  // Refuses now what could never fit a batch.
+  TensorRecord::describe(name, dtype, shape.stacked(1)).shape.bytes(dtype);
+  return {name, dtype, shape};
+}
+
+}  // namespace
+
+loaderd_status loaderd_dataset_from_callback(uint64_t length, const loaderd_field* fields,
+                                             size_t field_count, loaderd_sample_callback callback,
+                                             void* context, loaderd_dataset** dataset) {
+  return guard([&] {
+    given(dataset, "dataset");
+    if (length == 0 || length > INT64_MAX) {
+      fail(ErrorKind::argument, "the length must be from 1 to 2^63 - 1, not {}", length);
+    }
+    std::vector<Field> checked;
+    std::set<std::string> names{"index", "valid"};
+    for (const loaderd_field& field : std::span(given(fields, "fields"), field_count)) {
+      checked.push_back(read_field(field));
+      if (!names.insert(field.name).second) {
+        fail(ErrorKind::argument, "a batch already has a tensor called '{}'", field.name);
+      }
+    }
+    *dataset = new loaderd_dataset{{std::make_shared<CallbackDataset>(
+        length, std::move(checked), given(callback, "callback"), context)}};
+  });
+}

@@ -1,0 +1,59 @@
+#include "bindings/c/guard.hpp"
+#include "loader/dataset.hpp"
+#include "loader/ops/op_builder.hpp"
+
+namespace loaderd {
+namespace {
+
+template <class Kind>
+void list_kinds(std::vector<Report>& kinds) {
+  for (const auto& [name, kind] : Registry<Kind>::all()) {
+    std::vector<Report> parameters;
+    // The first parameter is the key that names the kind.
+    for (const Parameter& parameter : std::span(kind.parameters).subspan(1)) {
+      Report& entry = parameters.emplace_back().set("name", parameter.name);
+      if (parameter.default_json != nullptr) {
+        entry.set("default", Report::from_json(parameter.default_json));
+      }
+    }
+    kinds.emplace_back()
+        .set("name", name)
+        .set("summary", kind.summary)
+        .set("parameters", parameters);
+  }
+}
+
+bool fits(Subject subject, std::initializer_list<Value> ops) try {
+  OpBuilder builder(subject);
+  for (const Value& op : ops) builder.build(op);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+}  // namespace loaderd
+
+using namespace loaderd;
+
+loaderd_status loaderd_catalog(char** json) {
+  return guard([&] {
+    std::vector<Report> ops;
+    std::vector<Report> datasets;
+    list_kinds<OpKind>(ops);
+    list_kinds<DatasetKind>(datasets);
+    give_json(Report().set("ops", ops).set("datasets", datasets).dump(), json);
+  });
+}
+
+loaderd_status loaderd_check_op(const char* description) {
+  return guard([&] {
+    const Value op = Value::parse(given(description, "description"), "the op");
+    try {
+      OpBuilder(Subject::image).build(op);
+    } catch (const Error&) {
+      const Value normalize = Value::parse(R"({"op": "Normalize", "mean": 0, "std": 1})", "");
+      if (!fits(Subject::batch, {op}) && !fits(Subject::image, {normalize, op})) throw;
+    }
+  });
+}

@@ -1,0 +1,139 @@
+#include "bindings/c/guard.hpp"
+#include "bindings/c/handles.hpp"
+#include "loader/hash.hpp"
+#include "loader/workspace.hpp"
+
+using namespace loaderd;
+
+namespace {
+
+const Dataset& dataset_of(const loaderd_dataset* dataset) {
+  return *given(dataset, "dataset")->shared.dataset;
+}
+
+class PrivateWriter final : public SampleWriter {
+ public:
+  explicit PrivateWriter(std::vector<Field> fields)
+      : fields_(std::move(fields)), tensors_(fields_.size()) {}
+
+  void* place(size_t field, const Shape& shape) override {
+    tensors_[field] = Tensor::allocate(fields_[field].name, fields_[field].dtype, shape);
+    return tensors_[field].data;
+  }
+  loaderd_batch* release() { return new loaderd_batch{std::move(tensors_)}; }
+
+ private:
+  std::vector<Field> fields_;
+  Batch tensors_;
+};
+
+Workspace& thread_workspace() {
+  thread_local Workspace workspace;
+  return workspace;
+}
+
+// Runs `body(dataset, key)`, and puts the sample's name before any error.
+template <class Body>
+loaderd_status with_sample(const loaderd_dataset* handle, const loaderd_key* given_key,
+                           const Body& body) {
+  return guard([&] {
+    const Dataset& dataset = dataset_of(handle);
+    const Key key = to_key(given_key);
+    dataset.check(key);
+    try {
+      body(dataset, key);
+    } catch (const Error& error) {
+      fail(error.kind(), "{}: {}", dataset.name(key), error.what());
+    }
+  });
+}
+
+Report describe(const Field& field) {
+  Report shape = Report::from_json("null");
+  if (field.shape) {
+    const std::span<const int64_t> dimensions = field.shape->dimensions();
+    shape = std::vector(dimensions.begin(), dimensions.end());
+  }
+  return Report()
+      .set("name", field.name)
+      .set("type_code", field.dtype.code)
+      .set("type_bits", field.dtype.bits)
+      .set("shape", shape);
+}
+
+}  // namespace
+
+loaderd_status loaderd_dataset_open(const char* description, loaderd_dataset** dataset) {
+  return guard([&] {
+    given(dataset, "dataset");
+    *dataset = new loaderd_dataset{SharedDataset::build(given(description, "description"))};
+  });
+}
+
+void loaderd_dataset_close(loaderd_dataset* dataset) { delete dataset; }
+
+loaderd_status loaderd_dataset_length(const loaderd_dataset* dataset, uint64_t* length) {
+  return guard([&] { *given(length, "length") = dataset_of(dataset).length(); });
+}
+
+loaderd_status loaderd_dataset_info(const loaderd_dataset* handle, char** json) {
+  return guard([&] {
+    const Dataset& dataset = dataset_of(handle);
+    std::vector<Report> fields;
+    for (const Field& field : dataset.fields()) fields.push_back(describe(field));
+    give_json(Report()
+                  .set("length", dataset.length())
+                  .set("classes", dataset.classes())
+                  .set("fields", fields)
+                  .set("dataset", to_hex(dataset.fingerprint()))
+                  .set("pipeline", to_hex(dataset.pipeline_fingerprint()))
+                  .dump(),
+              json);
+  });
+}
+
+loaderd_status loaderd_dataset_targets(const loaderd_dataset* dataset, const int64_t** targets,
+                                       uint64_t* count) {
+  return guard([&] {
+    const std::span<const int64_t> labels = dataset_of(dataset).targets();
+    given(count, "count");
+    *given(targets, "targets") = labels.data();
+    *count = labels.size();
+  });
+}
+
+loaderd_status loaderd_dataset_sample(const loaderd_dataset* handle, const loaderd_key* given_key,
+                                      loaderd_batch** sample) {
+  return with_sample(handle, given_key, [&](const Dataset& dataset, const Key& key) {
+    given(sample, "sample");
+    PrivateWriter writer(dataset.fields());
+    dataset.produce(key, writer, thread_workspace());
+    *sample = writer.release();
+  });
+}
+
+loaderd_status loaderd_dataset_trace(const loaderd_dataset* handle, const loaderd_key* given_key,
+                                     size_t op_count, loaderd_batch** sample) {
+  return with_sample(handle, given_key, [&](const Dataset& dataset, const Key& key) {
+    given(sample, "sample");
+    PrivateWriter writer(dataset.fields_after(op_count));
+    dataset.produce_plainly(key, op_count, writer, thread_workspace());
+    *sample = writer.release();
+  });
+}
+
+loaderd_status loaderd_dataset_explain(const loaderd_dataset* handle, const loaderd_key* given_key,
+                                       char** json) {
+  return with_sample(handle, given_key, [&](const Dataset& dataset, const Key& key) {
+    const std::vector<Report> ops = dataset.explain(key, thread_workspace());
+    give_json(Report().set("source", dataset.name(key)).set("ops", ops).dump(), json);
+  });
+}
+
+loaderd_status loaderd_random_bits(const loaderd_key* key, const char* name, uint64_t* words,
+                                   size_t count) {
+  return guard([&] {
+    rng::Stream stream(to_key(key), rng::stream_id(given(name, "name")));
+    for (uint64_t& word : std::span(given(words, "words"), count)) word = stream.bits();
+  });
+}

@@ -1,0 +1,88 @@
+/* For language bindings: an order that the trainer sends, and samples that an interpreter makes.
+ * Not a stable interface. */
+#ifndef LOADERD_TASKS_H
+#define LOADERD_TASKS_H
+
+#include "loaderd.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An order sent by the trainer, for a loader opened with the option "sampler". After
+ * `loaderd_begin_epoch`, skip the samples before the loader's position, then push batches. */
+
+loaderd_status loaderd_skip(loaderd_loader* loader, const uint64_t* indices, size_t count);
+/* How many batches to push before the next `loaderd_next`. */
+loaderd_status loaderd_room(loaderd_loader* loader, size_t* batches);
+/* `payload` reaches the hooks. `worker` binds the batch to one worker, or is -1. */
+loaderd_status loaderd_push(loaderd_loader* loader, const uint64_t* indices, size_t count,
+                            const void* payload, size_t payload_bytes, int32_t worker);
+loaderd_status loaderd_push_end(loaderd_loader* loader);
+
+/* Samples made by hooks */
+
+typedef struct loaderd_task loaderd_task;
+
+typedef struct {
+  void* context;
+  /* In a worker, or in the trainer if there are none. A task may be run again after a death. */
+  loaderd_status (*run)(void* context, loaderd_task* task);
+  /* In the trainer: starts a process that calls `loaderd_serve`, and reaps it later. */
+  loaderd_status (*launch)(void* context, const int32_t* descriptors, size_t count, int32_t* pid);
+  /* In the coordinator: like fork(2). */
+  int32_t (*fork)(void* context);
+  /* In a worker, before its first task and after its last. */
+  void (*start)(void* context, uint32_t worker);
+  void (*stop)(void* context);
+  /* Not 0: all workers share a pass's first batch, in tasks that do not end it. */
+  int32_t splits_first_batch;
+} loaderd_hooks;
+
+/* `dataset` gives only the order. */
+loaderd_status loaderd_open_with_hooks(const loaderd_dataset* dataset, const char* options,
+                                       const loaderd_allocator* allocator,
+                                       const loaderd_hooks* hooks, loaderd_loader** loader);
+/* Becomes the coordinator, and never returns. */
+void loaderd_serve(const int32_t* descriptors, size_t count, const loaderd_hooks* hooks);
+
+typedef struct {
+  const loaderd_key* keys; /* of the whole batch */
+  uint32_t key_count;
+  uint32_t first; /* the samples of this task */
+  uint32_t count;
+  int32_t ends_batch; /* the task covers the batch, and is to deliver it */
+  const void* payload;
+  size_t payload_bytes;
+} loaderd_task_view;
+
+loaderd_status loaderd_task_get(loaderd_task* task, loaderd_task_view* view);
+/* Lays a death or a stall from now on at this sample's door, or at none for -1. LOADERD_END if
+ * the batch is no longer wanted. */
+loaderd_status loaderd_task_enter(loaderd_task* task, int32_t sample);
+/* Memory in the batch's slot, valid until the task ends. */
+loaderd_status loaderd_task_allocate(loaderd_task* task, uint64_t bytes, void** data);
+/* Adds a tensor to the next `loaderd_task_deliver`. Allocated memory is not copied. */
+loaderd_status loaderd_task_attach(loaderd_task* task, const void* data, uint64_t bytes);
+/* Makes the attached tensors the result of a sample, or of the batch for -1. */
+loaderd_status loaderd_task_deliver(loaderd_task* task, int32_t sample);
+/* A tensor that a task delivered for this sample. LOADERD_END if there is no such tensor. */
+loaderd_status loaderd_task_fetch(loaderd_task* task, uint32_t sample, size_t number, void** data,
+                                  uint64_t* bytes);
+/* Enters a sample in the digest. `replaced_because` is NULL unless `index` is a replacement. */
+loaderd_status loaderd_task_record(loaderd_task* task, uint32_t sample, uint64_t index,
+                                   uint64_t digest, const char* replaced_because);
+
+/* The sample to try in place of a bad one. LOADERD_END after the last attempt. */
+loaderd_status loaderd_dataset_replacement(const loaderd_dataset* dataset, const loaderd_key* key,
+                                           uint64_t attempt, loaderd_key* other);
+/* The hash of digests, continued from `previous`. */
+uint64_t loaderd_hash(uint64_t previous, const void* data, size_t bytes);
+/* The rank and world size that torchrun, Slurm or MPI gave this process, or 0 and 1. */
+loaderd_status loaderd_launcher_rank(uint64_t* rank, uint64_t* world_size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

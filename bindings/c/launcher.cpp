@@ -1,0 +1,90 @@
+#include "bindings/c/launcher.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <fstream>
+#include <string_view>
+
+#include "loader/error.hpp"
+#include "shm/memory.hpp"
+#include "workers/control.hpp"
+
+namespace loaderd {
+namespace {
+
+struct Variables {
+  const char* launcher;
+  const char* rank;
+  const char* world_size;
+  const char* local_ranks;
+};
+
+// Innermost first: torchrun and mpirun are often started by srun.
+constexpr std::array<Variables, 5> kLaunchers{{
+    {"torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
+    {"Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"MPI", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    {"Slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"},
+    {"Slurm", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_TASKS_PER_NODE"},
+}};
+
+// Slurm writes the tasks on each node as "4(x2),3", so only the leading number is read.
+std::optional<uint64_t> read_number(const char* variable) {
+  const char* value = std::getenv(variable);
+  const std::string_view text = value == nullptr ? "" : value;
+  if (text.empty()) return std::nullopt;
+  uint64_t number = 0;
+  if (std::from_chars(text.begin(), text.end(), number).ec != std::errc{}) {
+    fail(ErrorKind::argument, "the environment variable {} is '{}', not a count", variable, text);
+  }
+  return number;
+}
+
+// The cores' worth of time that the cgroups allow.
+uint64_t cgroup_cores() {
+  uint64_t cores = UINT64_MAX;
+  for (const std::string& folder : shm::cgroup_folders()) {
+    uint64_t quota = 0;
+    uint64_t period = 0;
+    if (std::ifstream(folder + "/cpu.max") >> quota >> period && period > 0) {
+      cores = std::min(cores, (quota + period - 1) / period);
+    }
+  }
+  return cores;
+}
+
+}  // namespace
+
+std::optional<Launcher> find_launcher() {
+  for (const Variables& variables : kLaunchers) {
+    const auto rank = read_number(variables.rank);
+    const auto world_size = read_number(variables.world_size);
+    if (!rank || !world_size) continue;
+    if (*rank >= *world_size) {
+      fail(ErrorKind::argument, "{} is {}, which is not below {}, {}", variables.rank, *rank,
+           variables.world_size, *world_size);
+    }
+    return Launcher{variables.launcher, *rank, *world_size,
+                    std::max<uint64_t>(1, read_number(variables.local_ranks).value_or(1))};
+  }
+  return std::nullopt;
+}
+
+uint32_t default_worker_count() {
+  const uint64_t online = std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
+  cpu_set_t allowed;
+  const uint64_t own =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : online;
+  const auto launcher = find_launcher();
+  const uint64_t ranks = launcher ? launcher->local_ranks : 1;
+  // A mask no wider than an even share means that the launcher has already divided the cores.
+  const uint64_t share = own * ranks <= online ? own : own / ranks;
+  return std::clamp<uint64_t>(std::min(share, cgroup_cores() / ranks), 1, kMaxWorkers);
+}
+
+}  // namespace loaderd

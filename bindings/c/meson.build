@@ -1,0 +1,42 @@
+abi_sources = files(
+  'batch_api.cpp',
+  'callback_dataset.cpp',
+  'catalog.cpp',
+  'dataset_api.cpp',
+  'failure.cpp',
+  'guard.cpp',
+  'hook_runner.cpp',
+  'launcher.cpp',
+  'loader_api.cpp',
+  'native_runner.cpp',
+  'options.cpp',
+  'session.cpp',
+  'shared_dataset.cpp',
+  'tally.cpp',
+)
+
+abi_include = include_directories('include')
+libloaderd = shared_library('loaderd', abi_sources,
+  cpp_args: '-DLOADERD_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: abi_include,
+  dependencies: [core, dependency('dl')],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
+  # A wheel cannot hold the symbolic link that a versioned library needs.
+  kwargs: get_option('python') ? {} : {'soversion': 0},
+  install: true,
+  install_dir: library_folder)
+
+product += executable('loaderd-coordinator', coordinator_main,
+  link_with: libloaderd,
+  install_rpath: '$ORIGIN',
+  install: true,
+  install_dir: library_folder)
+
+if not get_option('python')
+  install_headers('include/loaderd.h')
+  import('pkgconfig').generate(
+    name: 'loaderd',
+    description: 'A deterministic multi-process data loader',
+    libraries: ['-L${libdir}', '-lloaderd', '-Wl,-rpath,${libdir}'])
+endif

@@ -1,0 +1,97 @@
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "bindings/c/runner.hpp"
+#include "workers/coordinator.hpp"
+#include "workers/process.hpp"
+
+namespace loaderd {
+namespace {
+
+constexpr uint32_t kMaxRunLength = 32;
+// With no workers, a signal is seen only between runs.
+constexpr uint32_t kInlineRunLength = 8;
+
+enum Argument : int { kVersionArgument = 1, kOptionsArgument, kIndexArgument, kFirstPoolArgument };
+
+// Found when the library is loaded, since its path may be relative to the working directory.
+const std::string coordinator_path = [] {
+  Dl_info library{};
+  dladdr(&coordinator_path, &library);
+  std::error_code ignored;
+  return (std::filesystem::canonical(library.dli_fname, ignored).parent_path() /
+          "loaderd-coordinator")
+      .string();
+}();
+
+pid_t spawn_coordinator(const shm::Segment& index, const std::string& options,
+                        std::span<const int> pool_descriptors) {
+  std::vector<int> descriptors{index.descriptor()};
+  descriptors.insert(descriptors.end(), pool_descriptors.begin(), pool_descriptors.end());
+  std::vector<std::string> arguments{coordinator_path, LOADERD_VERSION, options};
+  for (const int number : descriptors) arguments.push_back(std::to_string(number));
+  return spawn(std::move(arguments), descriptors);
+}
+
+// A callback lives in the trainer's memory, where only a fork can reach it.
+pid_t fork_coordinator(const std::function<std::shared_ptr<Producer>()>& make_producer,
+                       std::span<const int> descriptors) {
+  const pid_t pid = fork();
+  if (pid < 0) shm::throw_errno("fork the coordinator");
+  if (pid == 0) run_coordinator(descriptors, make_producer);
+  return pid;
+}
+
+}  // namespace
+
+Runner native_runner(const SharedDataset& shared, const Options& options) {
+  const auto make_producer = [dataset = shared.dataset, producer = options.producer] {
+    return std::make_shared<DatasetProducer>(dataset, producer);
+  };
+  const auto launch = [=](std::span<const int> descriptors) {
+    return shared.index ? spawn_coordinator(*shared.index, options.json, descriptors)
+                        : fork_coordinator(make_producer, descriptors);
+  };
+  const uint32_t workers = options.worker_count;
+  const auto make_pool = [=](std::span<Slot> slots) {
+    return workers == 0 ? make_inline_pool(slots, make_producer())
+                        : make_process_pool(slots, {workers, options.timeout_seconds, launch});
+  };
+  const auto shape_job = [workers, has_finish = make_producer()->has_finish()](uint32_t count,
+                                                                               bool) {
+    const uint32_t run_length =
+        workers == 0 ? kInlineRunLength : std::clamp(count / (2 * workers), 1U, kMaxRunLength);
+    return Job{.sample_count = count, .run_length = run_length, .has_finish = has_finish};
+  };
+  return {{options.prefetch, shared.dataset->fields(), make_pool, /*restarts_coordinator=*/true},
+          shape_job};
+}
+
+}  // namespace loaderd
+
+extern "C" int loaderd_coordinator_main(int argc, char** argv) {
+  using namespace loaderd;
+  if (argc <= kFirstPoolArgument + static_cast<int>(kFirstSlotDescriptor)) {
+    std::fputs("loaderd-coordinator is started by libloaderd, not by hand\n", stderr);
+    return EXIT_FAILURE;
+  }
+  // Nothing in the segments can be trusted to have this version's layout.
+  if (std::string_view(argv[kVersionArgument]) != LOADERD_VERSION) {
+    std::fprintf(stderr, "loaderd: %s is version %s, but the library that started it is %s\n",
+                 argv[0], LOADERD_VERSION, argv[kVersionArgument]);
+    return EXIT_FAILURE;
+  }
+  std::vector<int> descriptors;
+  for (const char* text : std::span(argv, argc).subspan(kIndexArgument)) {
+    descriptors.push_back(static_cast<int>(std::strtol(text, nullptr, 10)));
+  }
+  close_descriptors_except(descriptors);
+  run_coordinator(std::span(descriptors).subspan(1), [&] {
+    shm::Segment index(shm::Descriptor(descriptors.front(), "take over the index"));
+    return std::make_shared<DatasetProducer>(SharedDataset::open(std::move(index)).dataset,
+                                             parse_producer_options(argv[kOptionsArgument]));
+  });
+}

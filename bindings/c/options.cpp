@@ -1,0 +1,109 @@
+#include "bindings/c/options.hpp"
+
+#include <algorithm>
+
+#include "bindings/c/launcher.hpp"
+
+namespace loaderd {
+namespace {
+
+constexpr int64_t kMaxWorldSize = 1 << 20;
+constexpr int64_t kMaxPrefetch = kMaxSlots / 2;
+
+Value with_defaults(std::string_view json) {
+  return Value::parse(json, "the loader's options")
+      .bind("Loader", {{"batch_size", "1"},
+                       {"shuffle", "false"},
+                       {"seed", "0"},
+                       {"num_workers", "null"},
+                       {"drop_last", "false"},
+                       {"pad", "null"},
+                       {"prefetch", "null"},
+                       {"timeout", "300"},
+                       {"device", R"("cpu")"},
+                       {"on_error", R"("raise")"},
+                       {"max_error_rate", "0.01"},
+                       {"digest", "false"},
+                       {"distributed", "null"},
+                       {"rank", "null"},
+                       {"world_size", "null"},
+                       {"sampler", "null"}});
+}
+
+ProducerOptions read_producer_options(const Value& options) {
+  return {.digest = options["digest"].boolean(),
+          .replace_bad_samples = options["on_error"].choice({"raise", "replace"}) == 1};
+}
+
+void read_ranks(const Value& options, Sharding& sharding) {
+  const Value distributed = options["distributed"];
+  if (!options["rank"].is_null() || !options["world_size"].is_null()) {
+    if (options["rank"].is_null() || options["world_size"].is_null()) {
+      fail(ErrorKind::argument, "give both rank and world_size, or distributed=True");
+    }
+    const int64_t world_size = options["world_size"].integer(1, kMaxWorldSize);
+    sharding.world_size = world_size;
+    sharding.rank = options["rank"].integer(0, world_size - 1);
+    return;
+  }
+  if (!distributed.is_null() && !distributed.boolean()) return;
+  const auto launcher = find_launcher();
+  if (!launcher || launcher->world_size == 1) return;
+  if (distributed.is_null()) {
+    fail(
+        ErrorKind::argument,
+        "{} started {} ranks, and each would get the same data; pass distributed=True to shard it, "
+        "or distributed=False if that is what you want",
+        launcher->name, launcher->world_size);
+  }
+  if (launcher->world_size > kMaxWorldSize) {
+    fail(ErrorKind::argument, "the world size is past the limit of {}", kMaxWorldSize);
+  }
+  sharding.rank = launcher->rank;
+  sharding.world_size = launcher->world_size;
+}
+
+Sampler read_sampler(const Value& sampler) {
+  const int64_t world_size = sampler["world_size"].integer(1, kMaxWorldSize);
+  return {sampler["name"].text(), static_cast<uint32_t>(sampler["rank"].integer(0, world_size - 1)),
+          static_cast<uint32_t>(world_size)};
+}
+
+// Enough batches to keep every worker busy while the trainer takes one.
+uint32_t default_prefetch(uint64_t worker_count, uint64_t batch_size) {
+  constexpr uint64_t kSamplesPerWorker = 32;
+  return std::clamp<uint64_t>(worker_count * kSamplesPerWorker / batch_size, 3, 64);
+}
+
+}  // namespace
+
+Options Options::parse(std::string_view json) {
+  const Value given = with_defaults(json);
+  Options options{.json = std::string(json),
+                  .seed = given["seed"].unsigned_integer(),
+                  .shuffle = given["shuffle"].boolean(),
+                  .max_error_rate = given["max_error_rate"].number(0, 1),
+                  .producer = read_producer_options(given)};
+  if (!given["pad"].is_null()) options.pad = given["pad"].boolean();
+  options.sharding.batch_size = given["batch_size"].integer(1, kMaxBatchSize);
+  options.sharding.drop_last = given["drop_last"].boolean();
+  read_ranks(given, options.sharding);
+  if (!given["sampler"].is_null()) options.sampler = read_sampler(given["sampler"]);
+
+  const Value workers = given["num_workers"];
+  options.worker_count =
+      workers.is_null() ? default_worker_count() : workers.integer(0, kMaxWorkers);
+  options.prefetch = given["prefetch"].is_null()
+                         ? default_prefetch(options.worker_count, options.sharding.batch_size)
+                         : given["prefetch"].integer(1, kMaxPrefetch);
+  if (options.worker_count == 0) options.prefetch = 1;
+  if (!given["timeout"].is_null()) options.timeout_seconds = given["timeout"].number(0);
+  given["device"].choice({"cpu"});
+  return options;
+}
+
+ProducerOptions parse_producer_options(std::string_view json) {
+  return read_producer_options(with_defaults(json));
+}
+
+}  // namespace loaderd

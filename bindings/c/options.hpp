@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "loader/plan/sharding.hpp"
+#include "loader/value.hpp"
+#include "workers/dataset_producer.hpp"
+
+namespace loaderd {
+
+inline constexpr int64_t kMaxBatchSize = 1 << 24;
+
+// An order that the trainer sends.
+struct Sampler {
+  std::string name;  // what a saved position is a position in
+  // They enter the key, so that ranks given the same index augment it differently.
+  uint32_t rank = 0;
+  uint32_t world_size = 1;
+};
+
+// A loader's options, checked, with what the environment decides filled in.
+struct Options {
+  std::string json;  // as given
+  uint64_t seed = 0;
+  bool shuffle = false;
+  std::optional<bool> pad;
+  Sharding sharding;  // without `length` and `pad`, which depend on the plan
+  std::optional<Sampler> sampler;
+  uint32_t worker_count = 0;
+  uint32_t prefetch = 1;
+  double timeout_seconds = 0;
+  double max_error_rate = 0;
+  ProducerOptions producer;
+
+  static Options parse(std::string_view json);
+};
+
+// All that a spawned coordinator needs of `Options::json`.
+ProducerOptions parse_producer_options(std::string_view json);
+
+}  // namespace loaderd

@@ -1,0 +1,227 @@
+#include "bindings/c/session.hpp"
+
+#include "bindings/c/failure.hpp"
+#include "loader/hash.hpp"
+#include "loader/pixels/simd.hpp"
+
+namespace loaderd {
+namespace {
+
+Sharding complete_sharding(const Options& options, const Plan& plan) {
+  Sharding sharding = options.sharding;
+  sharding.length = plan.length();
+  sharding.pad = options.pad.value_or(plan.shuffled());
+  return sharding;
+}
+
+void check_batch_fits(std::span<const Field> fields, uint64_t batch_size) {
+  for (const Field& field : fields) {
+    if (field.shape) field.shape->stacked(static_cast<int64_t>(batch_size)).bytes(field.dtype);
+  }
+}
+
+}  // namespace
+
+Session::Session(SharedDataset dataset, Options options, Runner runner)
+    : shared_(std::move(dataset)),
+      options_(std::move(options)),
+      runner_(std::move(runner)),
+      plan_(shared_.dataset->plan(options_.shuffle)),
+      sharding_(complete_sharding(options_, *plan_)),
+      cursor_(/*in_step=*/plan_->shuffled() && sharding_.world_size > 1),
+      tally_(options_),
+      prefetcher_(runner_.prefetcher) {
+  check_batch_fits(runner_.prefetcher.fields, std::min(sharding_.batch_size, sharding_.length));
+  if (options_.sampler && (plan_->shuffled() || sharding_.world_size > 1)) {
+    fail(ErrorKind::argument,
+         "a sampler decides the order by itself, so it cannot be combined with shuffling, sharding "
+         "or a mixture");
+  }
+}
+
+void Session::begin_epoch() {
+  cursor_.begin();
+  in_pass_ = true;
+  tally_.begin_pass();
+  if (options_.sampler) {
+    drop_all_steps();
+    feed_ = {};
+    ahead_ = cursor_.place();
+  } else {
+    follow_cursor();
+    prefetcher_.submit();
+  }
+}
+
+bool Session::wait(int timeout_ms) {
+  if (!in_pass_) begin_epoch();
+  if (!options_.sampler) follow_cursor();
+  if (!has_next()) return true;
+  const auto start = Tally::Clock::now();
+  const bool complete = prefetcher_.wait(timeout_ms);
+  tally_.add_wait(Tally::Clock::now() - start);
+  return complete;
+}
+
+std::optional<Batch> Session::next() {
+  wait(-1);
+  if (!has_next()) {
+    if (options_.sampler && !feed_.ended) fail(ErrorKind::argument, "no batch has been pushed");
+    cursor_.finish();
+    in_pass_ = false;
+    feed_ = {};
+    return std::nullopt;
+  }
+  const Step step = steps_.front();
+  const bool last =
+      options_.sampler ? feed_.ended && steps_.size() == 1 : !sharding_.has_step(step.end);
+  cursor_.advance(step.end, last);
+  ++feed_.steps_behind;
+  std::optional<Batch> batch;
+  try {
+    raise_failure(dataset(), prefetcher_.slot(), prefetcher_.completion(),
+                  options_.timeout_seconds);
+    tally_.count_batch(prefetcher_.slot(), {step.start.epoch, step.first},
+                       prefetcher_.request().padding);
+    batch = prefetcher_.take();
+  } catch (...) {
+    drop_step();
+    throw;
+  }
+  steps_.pop_front();
+  try {
+    prefetcher_.submit();
+  } catch (...) {
+    return batch;  // The same error comes up again at the batch that it belongs to.
+  }
+  return batch;
+}
+
+bool Session::has_own_step(uint64_t position) const {
+  return sharding_.has_step(position) && sharding_.share(position).count > 0;
+}
+
+// Keeps what was prefetched for the cursor's place, and drops what lies before or elsewhere.
+void Session::follow_cursor() {
+  const Place place = cursor_.place();
+  if (!has_own_step(place.position)) return;
+  while (!steps_.empty() && !has_next()) drop_step();
+  if (steps_.empty()) ahead_ = place;
+  plan_ahead();
+}
+
+void Session::plan_ahead() {
+  // One more than can be open, so that a slot is refilled as soon as its batch is taken.
+  while (steps_.size() <= options_.prefetch) {
+    if (!has_own_step(ahead_.position)) {
+      if (!runner_.is_native || !has_own_step(0)) return;
+      ahead_ = ahead_.next_epoch();
+    }
+    const Share share = sharding_.share(ahead_.position);
+    Request request{.padding = share.repeat > 0};
+    request.keys.reserve(share.count);
+    for (uint64_t position = share.first; position < share.first + share.count; ++position) {
+      request.keys.push_back(plan_->at(options_.seed, ahead_.epoch, position));
+      request.keys.back().visit += share.repeat;
+    }
+    enqueue({ahead_, share.first, share.step_end}, std::move(request));
+  }
+}
+
+void Session::enqueue(const Step& step, Request request) {
+  const int32_t worker = request.job.worker;
+  request.job = runner_.shape_job(request.keys.size(), /*first_of_pass=*/steps_.empty());
+  request.job.worker = worker;
+  prefetcher_.push(std::move(request));
+  steps_.push_back(step);
+  ahead_.position = step.end;
+}
+
+void Session::drop_step() {
+  prefetcher_.drop();
+  steps_.pop_front();
+}
+
+void Session::drop_all_steps() {
+  while (!steps_.empty()) drop_step();
+}
+
+Session::Feed& Session::feed() {
+  if (!options_.sampler || !in_pass_ || feed_.ended) {
+    fail(ErrorKind::argument, "indices are sent only during a pass, to a loader with a sampler");
+  }
+  return feed_;
+}
+
+void Session::skip(std::span<const uint64_t> indices) {
+  ++feed().steps_behind;
+  for (const uint64_t index : indices) feed_.visits.count(index);
+}
+
+size_t Session::room() const { return feed_.ended ? 0 : options_.prefetch + 1 - steps_.size(); }
+
+void Session::push(std::span<const uint64_t> indices, std::string payload, int32_t worker) {
+  Visits& visits = feed().visits;
+  if (room() == 0 || std::ssize(indices) > kMaxBatchSize || worker < kAnyWorker ||
+      worker >= static_cast<int32_t>(options_.worker_count)) {
+    fail(ErrorKind::argument, "there is no room for the batch, or no such worker");
+  }
+  Request request{.payload = std::move(payload), .job = {.worker = worker}};
+  for (const uint64_t index : indices) {
+    request.keys.push_back({options_.seed, ahead_.epoch, index});
+    if (runner_.is_native) dataset().check(request.keys.back());
+  }
+  for (Key& key : request.keys) {
+    key.visit = visits.count(key.index) * options_.sampler->world_size + options_.sampler->rank;
+  }
+  enqueue({ahead_, ahead_.position, ahead_.position + indices.size()}, std::move(request));
+  prefetcher_.submit();
+}
+
+loaderd_progress Session::progress() const {
+  const Place place = cursor_.shown();
+  const bool counted = options_.sampler && in_pass_ && place == cursor_.place();
+  return {.seed = options_.seed,
+          .epoch = place.epoch,
+          .step = counted ? feed_.steps_behind : sharding_.steps_before(place.position),
+          .steps = sharding_.steps(),
+          .position = place.position,
+          .digest = tally_.digest()};
+}
+
+const Identity& Session::identity() const {
+  if (identity_) return *identity_;
+  const char* own_order = plan_->shuffled() ? "shuffled" : "sequential";
+  identity_ = {to_hex(dataset().fingerprint()), to_hex(dataset().pipeline_fingerprint()),
+               options_.sampler ? options_.sampler->name : own_order};
+  return *identity_;
+}
+
+std::string Session::save_state() const {
+  return State{options_.seed, cursor_.saved(), identity()}.to_json();
+}
+
+void Session::load_state(std::string_view json, bool strict) {
+  const State state = State::from_json(json);
+  if (strict) state.require(identity());
+  drop_all_steps();
+  options_.seed = state.seed;
+  cursor_.load(state.place);
+  in_pass_ = false;
+}
+
+Report Session::stats() const {
+  Report stats;
+  stats.set("num_workers", options_.worker_count)
+      .set("prefetch", options_.prefetch)
+      .set("rank", sharding_.rank)
+      .set("world_size", sharding_.world_size)
+      .set("simd", simd_target())
+      .set("processes", prefetcher_.processes())
+      .set("worker_restarts", prefetcher_.worker_deaths())
+      .set("coordinator_restarts", prefetcher_.coordinator_restarts());
+  tally_.describe(stats);
+  return stats;
+}
+
+}  // namespace loaderd

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+
+#include "bindings/c/runner.hpp"
+#include "bindings/c/tally.hpp"
+#include "loader/plan/state.hpp"
+#include "loader/plan/visits.hpp"
+
+namespace loaderd {
+
+// One loader: decides which batches to ask the workers for, and keeps track of those delivered.
+// The methods are those of the C interface.
+class Session {
+ public:
+  Session(SharedDataset dataset, Options options, Runner runner);
+
+  void begin_epoch();
+  bool wait(int timeout_ms);
+  // Nothing at the end of the pass.
+  std::optional<Batch> next();
+  void pause() { prefetcher_.stop(); }
+  void set_epoch(uint64_t epoch) { cursor_.set_epoch(epoch); }
+  loaderd_progress progress() const;
+  std::string save_state() const;
+  void load_state(std::string_view json, bool strict);
+  Report stats() const;
+
+  // With a sampler.
+  void skip(std::span<const uint64_t> indices);
+  size_t room() const;
+  void push(std::span<const uint64_t> indices, std::string payload, int32_t worker);
+  void push_end() { feed().ended = true; }
+
+ private:
+  // Where a queued request lies.
+  struct Step {
+    Place start;
+    uint64_t first = 0;  // the position of this rank's first sample
+    uint64_t end = 0;
+  };
+  // What a sampler has sent in this pass.
+  struct Feed {
+    Visits visits;
+    uint64_t steps_behind = 0;
+    bool ended = false;
+  };
+
+  const Dataset& dataset() const { return *shared_.dataset; }
+  const Identity& identity() const;
+  Feed& feed();
+  bool has_own_step(uint64_t position) const;
+  // Whether the queue begins with the pass's next batch.
+  bool has_next() const { return !steps_.empty() && steps_.front().start == cursor_.place(); }
+  void follow_cursor();
+  void plan_ahead();
+  void enqueue(const Step& step, Request request);
+  void drop_step();
+  void drop_all_steps();
+
+  SharedDataset shared_;
+  Options options_;
+  Runner runner_;
+  std::unique_ptr<Plan> plan_;
+  Sharding sharding_;
+  Cursor cursor_;
+  Tally tally_;
+  bool in_pass_ = false;
+  Place ahead_;             // where the next request begins
+  std::deque<Step> steps_;  // one for each request in the prefetcher
+  Feed feed_;
+  mutable std::optional<Identity> identity_;  // a fingerprint reads the whole index
+  Prefetcher prefetcher_;
+};
+
+}  // namespace loaderd

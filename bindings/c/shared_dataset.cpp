@@ -1,0 +1,57 @@
+#include "bindings/c/shared_dataset.hpp"
+
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "loader/pixels/simd.hpp"
+#include "shm/inheritance.hpp"
+
+namespace loaderd {
+namespace {
+
+constexpr size_t kLargeIndexBytes = size_t{4} << 20;
+
+Value parse(std::string_view description) { return Value::parse(description, "the description"); }
+
+shm::Segment write_index(std::string_view description) {
+  IndexWriter index;
+  const Value parsed = parse(description);
+  index.add_text(description);
+  build_index(parsed, index);
+  shm::Segment segment = shm::Segment::create("loaderd-index");
+  segment.reserve(0, index.bytes().size());
+  const shm::Mapping mapping(segment, index.bytes().size());
+  std::copy(index.bytes().begin(), index.bytes().end(), mapping.data());
+  return segment;
+}
+
+}  // namespace
+
+SharedDataset SharedDataset::build(std::string_view description) {
+  shm::Segment index = write_index(description);
+  // The listing's many small strings would otherwise stay in the trainer's heap.
+  if (index.size() > kLargeIndexBytes) malloc_trim(0);
+  return open(std::move(index));
+}
+
+SharedDataset SharedDataset::open(shm::Segment index) {
+  struct Opened {
+    explicit Opened(shm::Segment index)
+        : segment(std::move(index)), mapping(segment, segment.size()) {}
+    shm::Segment segment;
+    shm::Mapping mapping;
+    std::unique_ptr<Dataset> dataset;
+  };
+  select_simd_target();
+  const auto opened = std::make_shared<Opened>(std::move(index));
+  // A Python dataset may read this one from a forked worker.
+  opened->mapping.pin();
+  shm::untrack_descriptor(opened->segment.descriptor());
+  IndexReader reader({opened->mapping.data(), opened->mapping.size()});
+  const std::string_view description = reader.next_text();
+  opened->dataset = open_dataset(parse(description), reader);
+  return {{opened, opened->dataset.get()}, {opened, &opened->segment}, description};
+}
+
+}  // namespace loaderd

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "loader/dataset.hpp"
+#include "shm/segment.hpp"
+
+namespace loaderd {
+
+// A dataset, and what another process needs to open it too.
+struct SharedDataset {
+  std::shared_ptr<const Dataset> dataset;
+  // The description and the index. Null for a dataset that only a forked process can reach.
+  std::shared_ptr<const shm::Segment> index;
+  std::string_view description;  // lies in the index
+
+  // Looks at the files.
+  static SharedDataset build(std::string_view description);
+  // Reads only the segment.
+  static SharedDataset open(shm::Segment index);
+};
+
+}  // namespace loaderd

@@ -1,0 +1,96 @@
+#include "bindings/c/tally.hpp"
+
+#include <algorithm>
+
+#include "loader/hash.hpp"
+#include "loader/log.hpp"
+
+namespace loaderd {
+namespace {
+
+// A rate means little over the first few samples.
+constexpr double kMinSamplesForRate = 1000;
+constexpr uint64_t kLoggedReplacements = 100;
+// The workers keep up if the trainer waits for less than this share of its time.
+constexpr double kNegligibleWait = 0.1;
+
+constexpr std::array<const char*, kStageNames.size()> kStageCauses{
+    "Storage", "Decoding", "Transforming", "The dataset's own code", "Assembling batches"};
+
+double seconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double>(time).count();
+}
+
+}  // namespace
+
+void Tally::count_batch(Slot& slot, Place first, bool padding) {
+  const auto now = Clock::now();
+  in_passes_ += now - std::exchange(last_delivery_, now);
+  for (size_t stage = 0; stage < stage_times_.size(); ++stage) {
+    stage_times_[stage] += slot.header().stage_times[stage];
+  }
+  ++batches_;
+  samples_ += slot.samples().size();
+  std::string_view last_cause;
+  uint64_t digest = 0;
+  uint64_t position = first.position;
+  for (const SampleRecord& sample : slot.samples()) {
+    if (sample.decode_path) ++decode_paths_[static_cast<size_t>(*sample.decode_path)];
+    if (sample.replaced) count_replacement(last_cause = slot.text(sample.outcome.message));
+    // A sum, so that neither the batch size nor the world size shows in it.
+    if (digests_ && !padding && sample.digest != 0) {
+      digest += Hash().add(sample.digest).add(first.epoch).add(position).value();
+    }
+    ++position;
+  }
+  const double allowed = max_error_rate_ * std::max<double>(samples_, kMinSamplesForRate);
+  if (!last_cause.empty() && static_cast<double>(replaced_) > allowed) {
+    fail(ErrorKind::data,
+         "{} of {} samples were bad, which is past max_error_rate={}; the last: {}", replaced_,
+         samples_, max_error_rate_, last_cause);
+  }
+  digest_ += digest;
+}
+
+void Tally::count_replacement(std::string_view cause) {
+  if (++replaced_ > kLoggedReplacements) return log::info("replaced {}", cause);
+  log::warning("replaced {}", cause);
+  if (replaced_ == kLoggedReplacements) log::warning("LOADERD_LOG=info shows further replacements");
+}
+
+std::string Tally::limit() const {
+  if (batches_ == 0) return "Nothing has been delivered yet.";
+  const double waiting = std::min(1.0, seconds(waited_) / seconds(in_passes_));
+  if (waiting < kNegligibleWait) {
+    return fmt::format("The trainer limits the speed: it waits for data {:.0f}% of the time.",
+                       100 * waiting);
+  }
+  const auto* longest = std::max_element(stage_times_.begin(), stage_times_.end());
+  double total = 1;
+  for (const uint64_t time : stage_times_) total += static_cast<double>(time);
+  return fmt::format(
+      "{} limits the speed: it takes {:.0f}% of the workers' time, and the trainer waits for data "
+      "{:.0f}% of the time.",
+      kStageCauses[longest - stage_times_.begin()], 100 * static_cast<double>(*longest) / total,
+      100 * waiting);
+}
+
+void Tally::describe(Report& stats) const {
+  Report stages;
+  for (size_t stage = 0; stage < kStageNames.size(); ++stage) {
+    stages.set(kStageNames[stage], seconds(std::chrono::nanoseconds(stage_times_[stage])));
+  }
+  Report paths;
+  for (size_t path = 0; path < kDecodePathNames.size(); ++path) {
+    paths.set(kDecodePathNames[path], decode_paths_[path]);
+  }
+  stats.set("batches", batches_)
+      .set("samples", samples_)
+      .set("replaced", replaced_)
+      .set("stage_seconds", stages)
+      .set("wait_seconds", seconds(waited_))
+      .set("decode_paths", paths)
+      .set("limit", limit());
+}
+
+}  // namespace loaderd

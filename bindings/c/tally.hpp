@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+
+#include "bindings/c/options.hpp"
+#include "loader/plan/cursor.hpp"
+#include "loader/report.hpp"
+#include "workers/slot.hpp"
+
+namespace loaderd {
+
+// What a loader has delivered, and where the time went.
+class Tally {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  explicit Tally(const Options& options)
+      : digests_(options.producer.digest), max_error_rate_(options.max_error_rate) {}
+
+  // `first`: where the slot's first sample lies. Throws if too many samples have been replaced.
+  void count_batch(Slot& slot, Place first, bool padding);
+  void begin_pass() { last_delivery_ = Clock::now(); }
+  void add_wait(Clock::duration time) { waited_ += time; }
+
+  uint64_t digest() const { return digest_; }
+  void describe(Report& stats) const;
+
+ private:
+  void count_replacement(std::string_view cause);
+  std::string limit() const;
+
+  bool digests_;
+  double max_error_rate_;
+  uint64_t digest_ = 0;
+  uint64_t batches_ = 0;
+  uint64_t samples_ = 0;
+  uint64_t replaced_ = 0;
+  std::array<uint64_t, kDecodePathNames.size()> decode_paths_{};
+  StageTimes stage_times_{};
+  Clock::duration waited_{};
+  Clock::duration in_passes_{};
+  Clock::time_point last_delivery_;
+};
+
+}  // namespace loaderd

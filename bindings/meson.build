@@ -1,0 +1,5 @@
+subdir('c')
+subdir('cpp')
+if get_option('python')
+  subdir('python')
+endif

@@ -1,0 +1,123 @@
+"""Datasets that the library reads by itself."""
+
+import functools
+import json
+import operator
+import random
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from loaderd import _native
+from loaderd._arrays import Arrays, to_arrays
+from loaderd._description import Described, make_classes, to_count, to_json, to_plain
+from loaderd._errors import ArgumentError, SampleIndexError
+from loaderd._python_parts import stand_in_for_python_parts
+
+
+class Dataset(Described):
+    """A native dataset. `description` is the JSON that C and the command line take too."""
+
+    _KEY = "dataset"
+    # The parts of a mixture, by source, if Python makes their samples.
+    python_parts: Sequence[Any] = ()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        arguments = self._bind(args, kwargs)
+        self.python_parts = stand_in_for_python_parts(arguments)
+        self._open({self._KEY: self._kind(), **to_plain(arguments)})
+
+    @staticmethod
+    def from_description(description: Mapping[str, Any]) -> "Dataset":
+        kind = DATASETS.get(str(description.get(Dataset._KEY)), Dataset)
+        dataset = kind.__new__(kind)
+        dataset._open(to_plain(description))
+        return dataset
+
+    def _open(self, description: dict[str, Any]) -> None:
+        self.description = description
+        self._handle = _native.Dataset(to_json(description))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_handle"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open(self.description)
+
+    def __len__(self) -> int:
+        return self._handle.length()
+
+    @functools.cached_property
+    def classes(self) -> list[str]:
+        return list(json.loads(self._handle.info())["classes"])
+
+    @functools.cached_property
+    def class_to_idx(self) -> dict[str, int]:
+        return {name: label for label, name in enumerate(self.classes)}
+
+    @functools.cached_property
+    def targets(self) -> list[int]:
+        return self._handle.targets()
+
+    def sample(
+        self, index: int, seed: int = 0, epoch: int = 0, visit: int = 0, *, source: int = 0
+    ) -> Arrays:
+        """One sample, exactly as a loader delivers it. `source` is the part of a mixture."""
+        return to_arrays(self._handle.sample(self._key(index, seed, epoch, visit, source)))
+
+    def explain(
+        self, index: int, seed: int = 0, epoch: int = 0, visit: int = 0, *, source: int = 0
+    ) -> dict[str, Any]:
+        """The sample's file under "source", and each op's drawn parameters under "ops"."""
+        return dict(json.loads(self._handle.explain(self._key(index, seed, epoch, visit, source))))
+
+    def trace(
+        self,
+        index: int,
+        op_count: int,
+        seed: int = 0,
+        epoch: int = 0,
+        visit: int = 0,
+        *,
+        source: int = 0,
+    ) -> Arrays:
+        """The sample as its first `op_count` ops leave it, each run by itself in scalar code."""
+        key = self._key(index, seed, epoch, visit, source)
+        return to_arrays(self._handle.trace(key, to_count("op_count", op_count)))
+
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
+        """Torch tensors, augmented anew at each call, for `Subset` and other wrappers."""
+        from loaderd.torch._native_batches import to_sample
+
+        if any(key in self.description for key in ("data", "datasets")):
+            raise ArgumentError(
+                "a mixture has its own order and cannot be indexed; give it to the loader itself"
+            )
+        index = operator.index(index)
+        if not -len(self) <= index < len(self):
+            raise SampleIndexError(f"index {index} is out of range for {len(self)} samples")
+        # loaderd.torch seeds `random` from the key of the sample that is being made.
+        key = self._key(index % len(self), random.getrandbits(64), 0, 0, 0)
+        return to_sample(self, self._handle.sample(key))
+
+    def _key(self, index: int, seed: int, epoch: int, visit: int, source: int) -> _native.Key:
+        require_native(self)
+        return _native.Key(
+            to_count("seed", seed),
+            to_count("epoch", epoch),
+            to_count("index", index),
+            to_count("visit", visit, bits=32),
+            to_count("source", source, bits=32),
+        )
+
+
+DATASETS = make_classes("datasets", Dataset, "loaderd")
+
+
+def require_native(dataset: object) -> Dataset:
+    if not isinstance(dataset, Dataset) or dataset.python_parts:
+        raise ArgumentError(
+            f"the samples of this {type(dataset).__name__} are made by Python; load it with "
+            "loaderd.torch.DataLoader"
+        )
+    return dataset

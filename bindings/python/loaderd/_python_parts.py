@@ -1,0 +1,45 @@
+"""Lets `mix` and `balance` take Python datasets: the library orders a `Range` in place of each."""
+
+from typing import Any
+
+from loaderd._description import Described
+from loaderd._errors import ArgumentError
+
+
+def stand_in_for_python_parts(arguments: dict[str, Any]) -> list[Any]:
+    """Returns the parts by source if any is made by Python, and rewrites `arguments` to suit."""
+    if "data" in arguments and _is_python(part := arguments["data"]):
+        arguments["data"] = _as_range(part, with_targets=True)
+        return [part]
+    if "datasets" not in arguments:
+        return []
+    parts = arguments["datasets"] = list(arguments["datasets"])
+    if not any(map(_is_python, parts)):
+        return []
+    arguments["datasets"], leaves = zip(*map(_stand_in, parts), strict=True)
+    return list(leaves)
+
+
+def _is_python(part: Any) -> bool:
+    return not isinstance(part, Described) or bool(getattr(part, "python_parts", ()))
+
+
+def _stand_in(part: Any) -> tuple[Any, Any]:
+    """The description of a part's order, and the dataset that makes its samples."""
+    if not isinstance(part, Described) or part._kind() not in ("mix", "balance"):
+        return _as_range(part, with_targets=False), part
+    if not _is_python(part):
+        raise ArgumentError(f"a native {part._kind()} cannot be mixed with Python datasets")
+    return part, part.python_parts[0]  # type: ignore[attr-defined]
+
+
+def _as_range(dataset: Any, with_targets: bool) -> dict[str, Any]:
+    name = type(dataset).__name__
+    if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
+        raise ArgumentError(f"a {name} cannot be mixed: it needs __len__ and __getitem__")
+    description = {"dataset": "Range", "length": len(dataset)}
+    if not with_targets:
+        return description
+    if not hasattr(dataset, "targets"):
+        raise ArgumentError(f"balance needs each sample's label, and this {name} has no `targets`")
+    return {**description, "targets": dataset.targets}

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <loaderd_tasks.h>
+#include <nanobind/nanobind.h>
+
+#include <loaderd.hpp>
+
+namespace nb = nanobind;
+
+// The Python package's view of the C interface. Each file binds one part.
+namespace loaderd::python {
+
+void bind_tensor(nb::module_& module);
+void bind_dataset(nb::module_& module);
+void bind_loader(nb::module_& module);
+void bind_task(nb::module_& module);
+void bind_seeding(nb::module_& module);
+
+// A list of `Tensor`s, each of which keeps only its own memory.
+nb::list to_tensors(const Batch& batch);
+
+// Hooks that call the methods of `work`, which must outlive their use.
+loaderd_hooks make_hooks(nb::handle work);
+// Like `check`, but raises the exception that interrupted a hook on this thread.
+loaderd_status check_hooked(loaderd_status status);
+
+// The bytes of an object with the buffer protocol.
+class Buffer {
+ public:
+  explicit Buffer(nb::handle object) {
+    if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_ANY_CONTIGUOUS) != 0)
+      nb::raise_python_error();
+  }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() { PyBuffer_Release(&view_); }
+
+  void* data() const { return view_.buf; }
+  size_t size() const { return view_.len; }
+
+ private:
+  Py_buffer view_{};
+};
+
+}  // namespace loaderd::python
