@@ -42,6 +42,7 @@ endif
 # All that is installed, without the tests.
 product = []
 subdir('bindings')
+subdir('tools/cli')
 alias_target('product', product)
 
 subdir('tools/benchmark')

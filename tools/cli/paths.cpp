@@ -1,0 +1,161 @@
+#include "paths.hpp"
+
+#include <fnmatch.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <loaderd.hpp>
+#include <set>
+
+#include "terminal.hpp"
+
+namespace loaderd::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Links may lead in circles.
+constexpr int kMaxFolderDepth = 6;
+
+struct Kind {
+  const char* dataset;
+  const char* names;
+};
+
+constexpr Kind kImages{"ImageFolder", "*.@(jpg|jpeg|png|ppm|bmp|pgm|tif|tiff|webp)"};
+constexpr Kind kClouds{"PointClouds", "*.@(npy|npz|ply|pcd|off|xyz|pts|bin)"};
+constexpr Kind kList{"FileList", "*.@(csv|tsv|txt|lst)"};
+constexpr Kind kShards[] = {
+    {"WebDataset", "*.@(tar|tar.gz|tgz)"},
+    {"RecordIO", "*.rec"},
+    {"TFRecord", "*@(.tfrec?(ord|ords)?(-+([0-9]))|-of-+([0-9]))?(.gz)"},
+};
+
+bool is_named_like(const fs::path& path, const Kind& kind) {
+  return fnmatch(kind.names, path.filename().c_str(), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+// What a pattern matches. The library expands ranges such as {000..009}; here any text will do.
+std::vector<fs::path> matches(std::string pattern) {
+  if (fs::exists(pattern)) return {pattern};
+  for (size_t open = 0; (open = pattern.find('{')) != std::string::npos;) {
+    pattern.replace(open, std::min(pattern.find('}', open), pattern.size()) - open + 1, "*");
+  }
+  glob_t found{};
+  glob(pattern.c_str(), 0, nullptr, &found);
+  std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return paths;
+}
+
+struct Listing {
+  std::set<fs::path> folders;
+  std::set<fs::path> files;
+
+  explicit Listing(const fs::path& folder) {
+    std::error_code error;
+    for (const auto& entry : fs::directory_iterator(folder, error)) {
+      const std::string name = entry.path().filename();
+      if (name.starts_with('.') || name == "__MACOSX") continue;
+      std::error_code dangling;
+      (entry.is_directory(dangling) ? folders : files).insert(entry.path());
+    }
+    if (error) fail("cannot list {}: {}", folder.string(), error.message());
+  }
+
+  std::vector<Json> files_of(const Kind& kind) const {
+    std::vector<Json> found;
+    for (const fs::path& file : files) {
+      if (is_named_like(file, kind)) found.emplace_back(file.string());
+    }
+    return found;
+  }
+
+  bool folders_hold(const Kind& kind, int depth = kMaxFolderDepth) const {
+    return depth > 0 && std::ranges::any_of(folders, [&](const fs::path& folder) {
+             const Listing inner(folder);
+             return !inner.files_of(kind).empty() || inner.folders_hold(kind, depth - 1);
+           });
+  }
+};
+
+// The argument that says where a dataset of this kind lies, which is always its first.
+std::string place_argument(const Json& kind) {
+  static const Json catalog = Json::parse(detail::json(loaderd_catalog));
+  for (const Json& known : catalog["datasets"].items()) {
+    if (known["name"] == kind) return known["parameters"].items().at(0)["name"].text();
+  }
+  return "paths";  // The library refuses the kind, and lists those that it has.
+}
+
+Json describe(const Kind& kind, const Json& place) {
+  return Json::object({{"dataset", kind.dataset}, {place_argument(kind.dataset), place}});
+}
+
+// Class folders come before shards, since archives are often left beside what they held.
+Json describe_folder(const fs::path& root) {
+  const Listing listing(root);
+  if (listing.folders == std::set{root / "images", root / "masks"}) {
+    return Json::object({{"dataset", "Segmentation"},
+                         {"images", (root / "images").string()},
+                         {"masks", (root / "masks").string()}});
+  }
+  if (listing.folders_hold(kImages)) return describe(kImages, root.string());
+  if (listing.folders_hold(kClouds)) return describe(kClouds, root.string());
+  for (const Kind& kind : kShards) {
+    const std::vector<Json> shards = listing.files_of(kind);
+    if (!shards.empty()) return describe(kind, Json::list(shards));
+  }
+  for (const Kind& kind : {kImages, kClouds}) {
+    if (listing.files_of(kind).empty()) continue;
+    return describe(kind, root.string()).with({{"classes", Json::list({"."})}});
+  }
+  fail("{} holds no images, point clouds or shards", root.string());
+}
+
+Json anchor(const Json& value, const fs::path& folder) {
+  if (value.is_list()) {
+    std::vector<Json> paths = value.items();
+    for (Json& path : paths) path = anchor(path, folder);
+    return Json::list(paths);
+  }
+  if (!value.is_text()) return value;
+  const std::string beside = folder / value.text();
+  const std::vector<fs::path> there = matches(beside);
+  const std::vector<fs::path> here = matches(value.text());
+  if (here.empty()) return beside;
+  if (!there.empty() && !fs::equivalent(here.front(), there.front())) {
+    fail(
+        "'{}' exists both beside the description, in {}, and in the working directory; write the "
+        "path in full",
+        value.text(), folder.string());
+  }
+  return value;
+}
+
+}  // namespace
+
+Json describe_path(const fs::path& path) {
+  if (fs::is_directory(path)) return describe_folder(path);
+  const std::vector<fs::path> files = matches(path);
+  if (files.empty()) fail("there is no file or folder '{}'", path.string());
+  if (is_named_like(path, kList)) return describe(kList, path.string());
+  for (const Kind& kind : kShards) {
+    if (is_named_like(files.front(), kind)) return describe(kind, path.string());
+  }
+  fail(
+      "cannot tell from its name what kind of dataset {} is; give a description, such as "
+      R"({{"dataset": "TFRecord", "paths": "..."}})",
+      path.string());
+}
+
+Json anchor_paths(const Json& dataset, const fs::path& folder) {
+  Json::Members changes;
+  for (const std::string& key : {place_argument(dataset["dataset"]), std::string("root"),
+                                 std::string("masks"), std::string("split")}) {
+    changes.emplace_back(key, anchor(dataset[key], folder));
+  }
+  return dataset.with(changes);
+}
+
+}  // namespace loaderd::cli

@@ -1,0 +1,142 @@
+#include "setup.hpp"
+
+#include <strings.h>
+
+#include <cstring>
+#include <fstream>
+#include <functional>
+
+#include "paths.hpp"
+#include "photos.hpp"
+#include "terminal.hpp"
+
+namespace loaderd::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The library's own limit.
+constexpr size_t kMaxJsonBytes = size_t{64} << 20;
+
+constexpr const char* kTrain =
+    R"({"op": "RandomResizedCrop", "size": 224}, {"op": "RandomHorizontalFlip"})";
+constexpr const char* kEval = R"({"op": "Resize", "size": 256}, {"op": "CenterCrop", "size": 224})";
+constexpr const char* kNormalize =
+    R"({"op": "Normalize", "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]})";
+
+// A pattern of shards may begin with a brace too, but has no quote.
+bool is_literal(const std::string& argument) {
+  const size_t start = argument.find_first_not_of(" \t\r\n");
+  return start != std::string::npos && std::strchr("{[", argument[start]) != nullptr &&
+         argument.find_first_of("\"':") != std::string::npos &&
+         !fs::exists(argument.substr(0, 255));
+}
+
+Json read_json(const std::string& argument) {
+  if (is_literal(argument)) return Json::parse(argument, "the argument");
+  std::ifstream file(argument, std::ios::binary);
+  if (!file) fail("cannot read {}: {}", argument, std::strerror(errno));
+  std::string text;
+  for (char block[4096]; file.read(block, sizeof block).gcount() > 0;) {
+    text.append(block, file.gcount());
+    if (text.size() > kMaxJsonBytes) fail("{} is past the limit of 64 MiB of JSON", argument);
+  }
+  return Json::parse(text, argument);
+}
+
+Json change_parts(const Json& description, const std::function<Json(const Json&)>& change) {
+  if (description["data"].is_object()) {
+    return description.with({{"data", change_parts(description["data"], change)}});
+  }
+  if (!description["datasets"].is_list()) return change(description);
+  std::vector<Json> parts = description["datasets"].items();
+  for (Json& part : parts) part = change_parts(part, change);
+  return description.with({{"datasets", Json::list(parts)}});
+}
+
+bool is_description(const std::string& data) {
+  // A pipe, as from the shell's <(...), can be nothing else.
+  return is_literal(data) || fs::is_fifo(data) ||
+         (strcasecmp(fs::path(data).extension().c_str(), ".json") == 0 && !fs::is_directory(data));
+}
+
+Json read_description(const std::string& data) {
+  Json description = read_json(data);
+  if (!description["dataset"].is_text()) {
+    fail(R"(a description is an object such as {{"dataset": "ImageFolder", "root": "train"}}, )"
+         "not {:.80}",
+         description.dump());
+  }
+  if (is_literal(data) || !fs::is_regular_file(data)) return description;
+  const fs::path folder = fs::path(data).parent_path();
+  return change_parts(description, [&](const Json& part) { return anchor_paths(part, folder); });
+}
+
+Json read_pipeline(const std::string& pipeline) {
+  if (pipeline == "train" || pipeline == "eval") {
+    return Json::parse(fmt::format("[{}, {}]", pipeline == "train" ? kTrain : kEval, kNormalize));
+  }
+  if (pipeline == "[]") return Json::list({});
+  if (!is_literal(pipeline) && !fs::exists(pipeline)) {
+    fail("--pipeline must be train, eval or a JSON file of ops, and there is no file '{}'",
+         pipeline);
+  }
+  const Json given = read_json(pipeline);
+  return given["transform"].is_null() ? given : given["transform"];
+}
+
+Json read_options(const Flags& flags, const Json& described, uint64_t default_batch_size) {
+  if (!described.is_null() && !described.is_object()) {
+    fail(R"("loader" must be an object of options, not {:.80})", described.dump());
+  }
+  Json options = Json::object({{"batch_size", default_batch_size},
+                               {"shuffle", flags.pipeline != "eval"},
+                               {"seed", uint64_t{0}},
+                               {"distributed", false}})
+                     .with(described.members());
+  // A run of ours must not write into the log of a training run.
+  options = options.with({{"digest_log", Json()}});
+  const auto apply = [&](const char* key, const auto& flag) {
+    if (flag) options = options.with({{key, *flag}});
+  };
+  apply("num_workers", flags.workers);
+  apply("batch_size", flags.batch_size);
+  apply("seed", flags.seed);
+  apply("shuffle", flags.shuffle);
+  apply("device", flags.device);
+  return options;
+}
+
+}  // namespace
+
+Setup Setup::read(const Flags& flags, uint64_t default_batch_size, uint32_t photo_count) {
+  Setup setup{.name = flags.data.value_or("generated JPEGs")};
+  Json pipeline = flags.pipeline ? read_pipeline(*flags.pipeline) : Json();
+  if (flags.data && is_description(*flags.data)) {
+    setup.description = read_description(*flags.data);
+    if (is_literal(*flags.data)) setup.name = "the description";
+  } else {
+    if (!flags.data) {
+      setup.generated = std::make_shared<ScratchFolder>();
+      write_photos(setup.generated->path(), photo_count);
+    }
+    setup.description = describe_path(flags.data ? fs::path(*flags.data) : setup.generated->path());
+    const bool has_images = setup.description["dataset"] != "PointClouds";
+    if (!flags.pipeline && has_images) pipeline = read_pipeline("train");
+  }
+  setup.options = read_options(flags, setup.description["loader"], default_batch_size);
+  setup.description = setup.description.with({{"loader", Json()}});
+  if (!pipeline.is_null()) {
+    setup.description = change_parts(
+        setup.description, [&](const Json& part) { return part.with({{"transform", pipeline}}); });
+  }
+  return setup;
+}
+
+std::vector<Json> parts_of(const Json& description) {
+  std::vector<Json> parts;
+  change_parts(description, [&](const Json& part) { return parts.emplace_back(part); });
+  return parts;
+}
+
+}  // namespace loaderd::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <loaderd.hpp>
+#include <memory>
+
+#include "commands.hpp"
+#include "json.hpp"
+#include "scratch_folder.hpp"
+
+namespace loaderd::cli {
+
+// A dataset's description and a loader's options, as DATA and the flags decide them.
+struct Setup {
+  std::string name;  // for people
+  Json description;
+  Json options;
+  std::shared_ptr<ScratchFolder> generated;
+
+  // With no DATA, it generates `photo_count` photos.
+  static Setup read(const Flags& flags, uint64_t default_batch_size, uint32_t photo_count = 0);
+
+  Dataset open() const { return Dataset(description.dump()); }
+  Loader load(const Dataset& dataset, const Json::Members& changes = {}) const {
+    return Loader(dataset, options.with(changes).dump());
+  }
+};
+
+// The datasets that a mixture is made of, at any depth. Any other is its own only part.
+std::vector<Json> parts_of(const Json& description);
+
+// The samples in a batch, padding included.
+inline uint64_t sample_count(const Batch& batch) { return batch["index"].dimensions()[0]; }
+
+}  // namespace loaderd::cli
