@@ -18,6 +18,7 @@ Value with_defaults(std::string_view json) {
                        {"num_workers", "null"},
                        {"drop_last", "false"},
                        {"pad", "null"},
+                       {"batch_transform", "null"},
                        {"prefetch", "null"},
                        {"timeout", "300"},
                        {"device", R"("cpu")"},
@@ -31,8 +32,11 @@ Value with_defaults(std::string_view json) {
 }
 
 ProducerOptions read_producer_options(const Value& options) {
+  const Value batch_ops = options["batch_transform"];
+  const bool has_batch_ops = !batch_ops.is_null() && !batch_ops.one_or_many().empty();
   return {.digest = options["digest"].boolean(),
-          .replace_bad_samples = options["on_error"].choice({"raise", "replace"}) == 1};
+          .replace_bad_samples = options["on_error"].choice({"raise", "replace"}) == 1,
+          .batch_transform = has_batch_ops ? std::optional(batch_ops) : std::nullopt};
 }
 
 void read_ranks(const Value& options, Sharding& sharding) {

@@ -35,7 +35,9 @@ def tiff(array, **options):
 
 def bmp(depth, pixels, table=b"", compression=0, width=5, height=3):
     colors = len(table) // 4 if depth <= 8 else 0
-    header = struct.pack("<IiiHHIIiiII", 40, width, height, 1, depth, compression, 0, 0, 0, colors, 0)
+    header = struct.pack(
+        "<IiiHHIIiiII", 40, width, height, 1, depth, compression, 0, 0, 0, colors, 0
+    )
     return b"BM" + struct.pack("<III", 0, 0, 54 + len(table)) + header + table + pixels
 
 
@@ -64,8 +66,14 @@ FILES = {
     "webp-lossless": encode("webp", lossless=True),
     "webp-alpha": encode("webp", "RGBA"),
     "webp-animated": encode("webp", save_all=True, append_images=[make_photo(3, 45, 83)]),
-    **{f"tiff-{mode}": encode("tiff", mode) for mode in ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I", "F"]},
-    **{f"tiff-{how}": encode("tiff", compression=how) for how in ["tiff_lzw", "packbits", "tiff_adobe_deflate", "jpeg"]},
+    **{
+        f"tiff-{mode}": encode("tiff", mode)
+        for mode in ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I", "F"]
+    },
+    **{
+        f"tiff-{how}": encode("tiff", compression=how)
+        for how in ["tiff_lzw", "packbits", "tiff_adobe_deflate", "jpeg"]
+    },
     "tiff-jpeg-ycbcr": encode("tiff", "YCbCr", compression="jpeg"),
     "tiff-lzw-ycbcr": encode("tiff", "YCbCr", compression="tiff_lzw"),
     "tiff-fax": encode("tiff", "1", compression="group4"),
@@ -76,7 +84,9 @@ FILES = {
     "tiff-big": tiff(PIXELS, bigtiff=True),
     "tiff-16-bit-big-endian": tiff(DEEP, byteorder=">"),
     "tiff-white-is-zero": tiff(PIXELS[..., 0], photometric="miniswhite"),
-    "tiff-premultiplied": tiff(np.dstack([PIXELS // 2, PIXELS[..., :1] | 128]), extrasamples=["assocalpha"]),
+    "tiff-premultiplied": tiff(
+        np.dstack([PIXELS // 2, PIXELS[..., :1] | 128]), extrasamples=["assocalpha"]
+    ),
 }
 
 
@@ -101,7 +111,9 @@ def test_deep_grey_keeps_its_high_byte(tmp_path, format):
     assert (dataset_of(tmp_path, file.getvalue()).sample(0)["image"] == DEEP[..., 0] >> 8).all()
 
 
-@pytest.mark.parametrize("name", ["png-RGB", "bmp-RGB", "pnm-RGB", "webp-lossy", "tiff-strips", "tiff-tiff_lzw"])
+@pytest.mark.parametrize(
+    "name", ["png-RGB", "bmp-RGB", "pnm-RGB", "webp-lossy", "tiff-strips", "tiff-tiff_lzw"]
+)
 def test_a_truncated_file_is_refused_even_if_the_crop_misses_the_damage(tmp_path, name):
     file = FILES[name]
     data = dataset_of(tmp_path, file[: len(file) * 9 // 10], [ops.CenterCrop(1)])
@@ -128,7 +140,9 @@ def huge_webp():
 def huge_tiff():
     file = encode("tiff", compression="tiff_lzw")
     for tag, side in [(256, 83), (257, 45), (278, 45)]:
-        file = file.replace(struct.pack("<HHIH", tag, 3, 1, side), struct.pack("<HHIH", tag, 3, 1, 20000))
+        file = file.replace(
+            struct.pack("<HHIH", tag, 3, 1, side), struct.pack("<HHIH", tag, 3, 1, 20000)
+        )
     return file
 
 
@@ -150,7 +164,12 @@ def test_an_image_past_the_pixel_limit_is_refused_from_its_header(tmp_path, name
 
 @pytest.mark.parametrize(
     ("file", "cause"),
-    [(b"", "empty"), (encode("gif"), "a GIF image"), (b"<!DOCTYPE html><html>", "an HTML page"), (b"hello", "no known format")],
+    [
+        (b"", "empty"),
+        (encode("gif"), "a GIF image"),
+        (b"<!DOCTYPE html><html>", "an HTML page"),
+        (b"hello", "no known format"),
+    ],
     ids=["empty", "gif", "html", "unknown"],
 )
 def test_another_kind_of_file_is_named(tmp_path, file, cause):

@@ -35,7 +35,12 @@ def ordinary(data):
 
 def test_the_evaluation_pipeline_equals_torchvisions(shared):
     theirs = transforms.Compose(
-        [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
+        [
+            transforms.Resize(256),
+            transforms.CenterCrop(224),
+            transforms.ToTensor(),
+            transforms.Normalize(MEAN, STD),
+        ]
     )
     data = folder_of(shared, eval_ops())
     indices = ordinary(data)

@@ -15,7 +15,12 @@ EITHER = ops.RandomChoice([ops.MixUp(0.2), ops.CutMix()])
 
 def batches(data, batch_transform, batch_size=8, num_workers=0, **options):
     with loaderd.Loader(
-        data, batch_size, shuffle=True, batch_transform=batch_transform, num_workers=num_workers, **options
+        data,
+        batch_size,
+        shuffle=True,
+        batch_transform=batch_transform,
+        num_workers=num_workers,
+        **options,
     ) as loader:
         return list(loader)
 
@@ -46,8 +51,12 @@ def assert_mixed_as_torchvision(data, batch_transform, channels_last=False):
 @pytest.mark.parametrize("channels_last", [False, True])
 @pytest.mark.parametrize("names", [["MixUp"], ["CutMix"], ["CutMix", "MixUp"]], ids="+".join)
 def test_mixing_equals_torchvision(photos, dtype, channels_last, names):
-    data = loaderd.ImageFolder(photos, train_ops((23, 37), dtype=dtype, channels_last=channels_last))
-    counts = assert_mixed_as_torchvision(data, [getattr(ops, name)() for name in names], channels_last)
+    data = loaderd.ImageFolder(
+        photos, train_ops((23, 37), dtype=dtype, channels_last=channels_last)
+    )
+    counts = assert_mixed_as_torchvision(
+        data, [getattr(ops, name)() for name in names], channels_last
+    )
     assert counts == [len(names)] * 5
 
 
@@ -58,17 +67,23 @@ def test_labels_are_soft_also_when_nothing_is_mixed(photos):
 
 def test_cut_mix_takes_bytes_of_a_size_that_is_not_known_in_advance(photos):
     size_hidden = ops.RandomShortestSize(20)
-    assert_mixed_as_torchvision(loaderd.ImageFolder(photos, [ops.CenterCrop(40), size_hidden]), ops.CutMix())
+    assert_mixed_as_torchvision(
+        loaderd.ImageFolder(photos, [ops.CenterCrop(40), size_hidden]), ops.CutMix()
+    )
 
 
 def test_workers_change_nothing_and_the_digest_is_taken_before(photos):
     data = loaderd.ImageFolder(photos, train_ops(64))
-    for inline, parallel in zip(batches(data, EITHER), batches(data, EITHER, num_workers=3), strict=True):
+    for inline, parallel in zip(
+        batches(data, EITHER), batches(data, EITHER, num_workers=3), strict=True
+    ):
         assert inline.keys() == parallel.keys()
         assert all(np.array_equal(inline[name], parallel[name]) for name in inline)
     digests = set()
     for batch_transform in [None, [], EITHER]:
-        with loaderd.Loader(data, 8, batch_transform=batch_transform, digest=True, num_workers=0) as loader:
+        with loaderd.Loader(
+            data, 8, batch_transform=batch_transform, digest=True, num_workers=0
+        ) as loader:
             assert list(loader)[0]["label"].ndim == (2 if batch_transform else 1)
             digests.add(loader.digest)
     assert len(digests) == 1
@@ -93,7 +108,9 @@ def test_mix_up_draws_from_the_beta_distribution(drawn_by, alpha):
 def test_cut_mix_draws_torchvisions_boxes(drawn_by):
     torch.manual_seed(0)
     transform, image = v2.CutMix(), torch.zeros(1, 3, 20, 30)
-    left, top, right, bottom = np.array([transform.make_params([image])["box"] for _ in range(1500)]).T
+    left, top, right, bottom = np.array(
+        [transform.make_params([image])["box"] for _ in range(1500)]
+    ).T
     ours = drawn_by(ops.CutMix(), "mix_box").T
     for found, expected in zip(ours, [top, left, bottom - top, right - left], strict=True):
         assert stats.ks_2samp(found, expected, method="asymp").pvalue > 0.001

@@ -89,7 +89,9 @@ def magnitudes_of(transform, name, height, width):
     """As torchvision would draw them, by bin."""
     table, signed = transform._AUGMENTATION_SPACE[name]
     magnitudes = table(transform.num_magnitude_bins, height, width)
-    return [0.0] * transform.num_magnitude_bins if magnitudes is None else magnitudes.tolist(), signed
+    return [
+        0.0
+    ] * transform.num_magnitude_bins if magnitudes is None else magnitudes.tolist(), signed
 
 
 @pytest.mark.parametrize("interpolation", FILTERS)
@@ -120,7 +122,10 @@ def test_every_magnitude_of_rand_augment_equals_torchvision(tmp_path, bins):
         epoch_of = {(c["op"], c["magnitude"]): epoch for epoch, c in enumerate(drawn)}
         assert len({name for name, _ in epoch_of}) == 14
         for (name, value), epoch in epoch_of.items():
-            assert abs(value) == magnitudes_of(to_torchvision(op.description), name, 40, 53)[0][magnitude]
+            assert (
+                abs(value)
+                == magnitudes_of(to_torchvision(op.description), name, 40, 53)[0][magnitude]
+            )
             assert_matches(data, epoch=epoch)
 
 
@@ -140,11 +145,15 @@ def test_the_reference_recipe_equals_torchvision_on_photos(imagenet):
 def test_erasing_noise_is_standard_normal_and_the_same_in_every_format(photos):
     def erased(*normalize):
         erase = ops.RandomErasing(1, scale=(0.5, 0.6), ratio=(1, 1), value="random")
-        return loaderd.ImageFolder(photos, [ops.Resize((200, 200)), ops.Normalize(MEAN, STD, *normalize), erase])
+        return loaderd.ImageFolder(
+            photos, [ops.Resize((200, 200)), ops.Normalize(MEAN, STD, *normalize), erase]
+        )
 
     data = erased()
     image, box = data.sample(0)["image"], data.explain(0)["ops"][-1]
-    inside = np.s_[:, box["top"] : box["top"] + box["height"], box["left"] : box["left"] + box["width"]]
+    inside = np.s_[
+        :, box["top"] : box["top"] + box["height"], box["left"] : box["left"] + box["width"]
+    ]
     noise = image[inside].ravel()
     assert stats.kstest(noise, "norm").pvalue > 0.001
     assert abs(np.corrcoef(noise[1:], noise[:-1])[0, 1]) < 0.02

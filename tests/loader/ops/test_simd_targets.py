@@ -39,7 +39,9 @@ def test_every_target_gives_the_same_bytes(photos, monkeypatch):
     digests = {}
     for target in targets:
         environment = os.environ | {"LOADERD_SIMD": target}
-        output = subprocess.check_output([sys.executable, "-c", PROGRAM, photos], env=environment, text=True)
+        output = subprocess.check_output(
+            [sys.executable, "-c", PROGRAM, photos], env=environment, text=True
+        )
         used, digests[target] = output.split()
         assert used == target
     assert len(targets) > 1

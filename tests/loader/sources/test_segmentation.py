@@ -47,9 +47,15 @@ def assert_one_geometry(data, mask_path, ignore_index=255, epochs=8):
         sample, drawn = data.sample(0, epoch=epoch), data.explain(0, epoch=epoch)
         with Image.open(drawn["source"]) as image:
             assert_same_bits(sample["image"], replay(transform, drawn["ops"], image.convert("RGB")))
-        moves = [n for n, op in enumerate(transform) if op["op"] not in ("Normalize", "ColorJitter")]
+        moves = [
+            n for n, op in enumerate(transform) if op["op"] not in ("Normalize", "ColorJitter")
+        ]
         expected = replay(
-            [transform[n] for n in moves], [drawn["ops"][n] for n in moves], mask, interpolation="nearest", fill=ignore_index
+            [transform[n] for n in moves],
+            [drawn["ops"][n] for n in moves],
+            mask,
+            interpolation="nearest",
+            fill=ignore_index,
         )
         assert sample["mask"].dtype == np.int64
         assert np.array_equal(sample["mask"], expected)
@@ -91,7 +97,10 @@ def test_center_crop_pads_the_mask_with_the_ignore_index(pair):
     [
         *((f"a.{suffix}", CLASSES, palette_image) for suffix in ["png", "bmp", "tif"]),
         *((f"a.{suffix}", CLASSES, Image.fromarray) for suffix in ["png", "bmp", "tif", "pgm"]),
-        *((f"a.{suffix}", CLASSES * np.uint16(257), Image.fromarray) for suffix in ["png", "tif", "pgm"]),
+        *(
+            (f"a.{suffix}", CLASSES * np.uint16(257), Image.fromarray)
+            for suffix in ["png", "tif", "pgm"]
+        ),
         ("a.tif", CLASSES * np.int32(3), Image.fromarray),
         ("a.png", CLASSES > 99, Image.fromarray),
     ],
@@ -121,18 +130,25 @@ def test_batches_are_the_same_for_any_worker_count(tmp_path):
             (batch,) = loader
         assert batch["mask"].shape == (6, 64, 64)
         for row, index in enumerate(batch["index"]):
-            assert all(np.array_equal(batch[name][row], data.sample(index)[name]) for name in ["image", "mask"])
+            assert all(
+                np.array_equal(batch[name][row], data.sample(index)[name])
+                for name in ["image", "mask"]
+            )
 
 
 def test_files_pair_by_relative_stem(tmp_path):
-    folders = write(tmp_path, ["i/x/a.1.JPG", "i/y/a.1.png", "i/.b.jpg"], ["m/x/a.1.png", "m/y/a.1.PNG"])
+    folders = write(
+        tmp_path, ["i/x/a.1.JPG", "i/y/a.1.png", "i/.b.jpg"], ["m/x/a.1.png", "m/y/a.1.PNG"]
+    )
     assert sources(loaderd.Segmentation(*folders), tmp_path) == ["i/x/a.1.JPG", "i/y/a.1.png"]
 
 
 @pytest.mark.parametrize("masks", ["m", "i"])
 def test_suffixes_pair_files_named_as_in_cityscapes(tmp_path, masks):
     write(tmp_path, ["i/a_left.png", f"{masks}/a_color.png"], [f"{masks}/a_ids.png"])
-    data = loaderd.Segmentation(tmp_path / "i", tmp_path / masks, image_suffix="_left", mask_suffix="_ids")
+    data = loaderd.Segmentation(
+        tmp_path / "i", tmp_path / masks, image_suffix="_left", mask_suffix="_ids"
+    )
     assert sources(data, tmp_path) == ["i/a_left.png"]
     assert np.array_equal(data.sample(0)["mask"], CLASSES)
 
@@ -166,7 +182,11 @@ def test_no_file_is_dropped_silently(pair, tmp_path, images, masks, split, messa
 @pytest.mark.parametrize(
     ("mask", "format", "message"),
     [
-        (Image.new("L", (70, 49)), "png", r"a\.jpg: the image is 70x50, but its mask .*a\.png is 70x49"),
+        (
+            Image.new("L", (70, 49)),
+            "png",
+            r"a\.jpg: the image is 70x50, but its mask .*a\.png is 70x49",
+        ),
         (make_photo(0, 50, 70), "png", r"its mask .*a\.png: the mask holds colours"),
         (Image.new("L", (70, 50)), "jpeg", "the mask is a JPEG file"),
         (Image.new("F", (70, 50), 0.5), "tiff", "the mask holds 0.5"),
