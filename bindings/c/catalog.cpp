@@ -23,14 +23,6 @@ void list_kinds(std::vector<Report>& kinds) {
   }
 }
 
-bool fits(Subject subject, std::initializer_list<Value> ops) try {
-  OpBuilder builder(subject);
-  for (const Value& op : ops) builder.build(op);
-  return true;
-} catch (const Error&) {
-  return false;
-}
-
 }  // namespace
 }  // namespace loaderd
 
@@ -47,13 +39,5 @@ loaderd_status loaderd_catalog(char** json) {
 }
 
 loaderd_status loaderd_check_op(const char* description) {
-  return guard([&] {
-    const Value op = Value::parse(given(description, "description"), "the op");
-    try {
-      OpBuilder(Subject::image).build(op);
-    } catch (const Error&) {
-      const Value normalize = Value::parse(R"({"op": "Normalize", "mean": 0, "std": 1})", "");
-      if (!fits(Subject::batch, {op}) && !fits(Subject::image, {normalize, op})) throw;
-    }
-  });
+  return guard([&] { check_op(Value::parse(given(description, "description"), "the op")); });
 }

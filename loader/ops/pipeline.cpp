@@ -6,6 +6,7 @@ Pipeline::Pipeline(const Value& transform, Subject subject) {
   if (transform.is_null()) return;
   OpBuilder builder(subject);
   ops_ = builder.build(transform);
+  result_size();  // throws if the sizes that are known already are impossible
   fingerprint_ = builder.fingerprint();
 }
 

@@ -101,7 +101,7 @@ def _parameters(transform, drawn):
         case "RandomErasing":
             box = {"i": drawn["top"], "j": drawn["left"], "h": drawn["height"], "w": drawn["width"]}
             return box | {"v": torch.tensor(transform.value)[:, None, None]}
-    return drawn
+    return {name: value for name, value in drawn.items() if name != "op"}
 
 
 def _normalize(image, mean, std, dtype="float32", scaling="divide", **_):

@@ -14,7 +14,8 @@ import loaderd
 from loaderd import ops
 
 digest = hashlib.sha256()
-for interpolation, dtype in [("nearest", "float32"), ("bilinear", "float16"), ("bicubic", "bfloat16")]:
+dtypes = {"nearest": "float32", "bilinear": "float16", "bicubic": "bfloat16"}
+for interpolation, dtype in dtypes.items():
     for channels_last in [False, True]:
         data = loaderd.ImageFolder(sys.argv[1], [
             ops.RandomResizedCrop((45, 83), interpolation=interpolation),
@@ -24,7 +25,7 @@ for interpolation, dtype in [("nearest", "float32"), ("bilinear", "float16"), ("
             ops.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225], dtype, channels_last),
             ops.RandomErasing(value="random"),
         ])
-        loader = loaderd.Loader(data, 8, seed=int(channels_last), num_workers=0, batch_transform=ops.MixUp())
+        loader = loaderd.Loader(data, 8, num_workers=0, batch_transform=ops.MixUp())
         for batch in loader:
             digest.update(batch["image"].tobytes())
 print(loader.stats()["simd"], digest.hexdigest())
