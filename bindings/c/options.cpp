@@ -25,6 +25,7 @@ Value with_defaults(std::string_view json) {
                        {"on_error", R"("raise")"},
                        {"max_error_rate", "0.01"},
                        {"digest", "false"},
+                       {"digest_log", "null"},
                        {"distributed", "null"},
                        {"rank", "null"},
                        {"world_size", "null"},
@@ -34,7 +35,7 @@ Value with_defaults(std::string_view json) {
 ProducerOptions read_producer_options(const Value& options) {
   const Value batch_ops = options["batch_transform"];
   const bool has_batch_ops = !batch_ops.is_null() && !batch_ops.one_or_many().empty();
-  return {.digest = options["digest"].boolean(),
+  return {.digest = options["digest"].boolean() || !options["digest_log"].is_null(),
           .replace_bad_samples = options["on_error"].choice({"raise", "replace"}) == 1,
           .batch_transform = has_batch_ops ? std::optional(batch_ops) : std::nullopt};
 }
@@ -88,6 +89,7 @@ Options Options::parse(std::string_view json) {
                   .shuffle = given["shuffle"].boolean(),
                   .max_error_rate = given["max_error_rate"].number(0, 1),
                   .producer = read_producer_options(given)};
+  if (!given["digest_log"].is_null()) options.digest_log = given["digest_log"].text();
   if (!given["pad"].is_null()) options.pad = given["pad"].boolean();
   options.sharding.batch_size = given["batch_size"].integer(1, kMaxBatchSize);
   options.sharding.drop_last = given["drop_last"].boolean();

@@ -32,6 +32,7 @@ struct Options {
   uint32_t prefetch = 1;
   double timeout_seconds = 0;
   double max_error_rate = 0;
+  std::optional<std::string> digest_log;
   ProducerOptions producer;
 
   static Options parse(std::string_view json);

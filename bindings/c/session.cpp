@@ -37,6 +37,7 @@ Session::Session(SharedDataset dataset, Options options, Runner runner)
          "a sampler decides the order by itself, so it cannot be combined with shuffling, sharding "
          "or a mixture");
   }
+  if (options_.digest_log) digest_log_.emplace(options_, shared_, runner_.is_native, identity());
 }
 
 void Session::begin_epoch() {
@@ -83,6 +84,7 @@ std::optional<Batch> Session::next() {
                   options_.timeout_seconds);
     tally_.count_batch(prefetcher_.slot(), {step.start.epoch, step.first},
                        prefetcher_.request().padding);
+    if (digest_log_) log_digests(step);
     batch = prefetcher_.take();
   } catch (...) {
     drop_step();
@@ -135,6 +137,12 @@ void Session::enqueue(const Step& step, Request request) {
   prefetcher_.push(std::move(request));
   steps_.push_back(step);
   ahead_.position = step.end;
+}
+
+void Session::log_digests(const Step& step) {
+  const size_t count = prefetcher_.request().padding ? 0 : prefetcher_.slot().samples().size();
+  digest_log_->write({options_.seed, step.start, progress().step - 1, step.first},
+                     prefetcher_.slot().samples().first(count));
 }
 
 void Session::drop_step() {

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "bindings/c/digest_log.hpp"
 #include "bindings/c/runner.hpp"
 #include "bindings/c/tally.hpp"
 #include "loader/plan/state.hpp"
@@ -55,6 +56,7 @@ class Session {
   void follow_cursor();
   void plan_ahead();
   void enqueue(const Step& step, Request request);
+  void log_digests(const Step& step);
   void drop_step();
   void drop_all_steps();
 
@@ -70,6 +72,7 @@ class Session {
   std::deque<Step> steps_;  // one for each request in the prefetcher
   Feed feed_;
   mutable std::optional<Identity> identity_;  // a fingerprint reads the whole index
+  std::optional<DigestLog> digest_log_;
   Prefetcher prefetcher_;
 };
 

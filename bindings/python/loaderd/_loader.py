@@ -1,6 +1,7 @@
 """The loader of native datasets, with no framework."""
 
 import contextlib
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,6 +37,7 @@ class Loader(Progress):
         on_error: str = "raise",
         max_error_rate: float = 0.01,
         digest: bool = False,
+        digest_log: str | os.PathLike[str] | None = None,
         distributed: bool | None = None,
         rank: int | None = None,
         world_size: int | None = None,
@@ -53,6 +55,7 @@ class Loader(Progress):
             "on_error": on_error,
             "max_error_rate": max_error_rate,
             "digest": digest,
+            "digest_log": digest_log,
             "distributed": distributed,
             "rank": rank,
             "world_size": world_size,
@@ -62,7 +65,7 @@ class Loader(Progress):
         self.dataset = require_native(dataset)
         self.batch_size = batch_size
         self._handle = _native.Loader(dataset._handle, to_json(options), None)
-        self._digests = digest
+        self._digests = digest or digest_log is not None
         self._pass: object = None
         self._closed = False
 
