@@ -1,6 +1,7 @@
 test_sources = files('support/main.cpp', 'support/files.cpp')
 test_dependencies = [core]
 subdir('loader/codecs')
+subdir('loader/ops')
 subdir('loader/pixels')
 
 unit_tests = executable('unit-tests', test_sources,

@@ -16,7 +16,7 @@ namespace {
 
 using namespace wide;
 
-// A picture with one word a pixel, so that one gather fetches all channels. Its edges are repeated
+// A picture with one word a pixel, so that one load fetches all channels. Its edges are repeated
 // as far out as a filter reaches.
 struct Packed {
   static constexpr int kBorder = 2;
@@ -67,30 +67,14 @@ struct Points {
   Doubles x, y;
   hn::Mask<decltype(kDoubles)> inside;
   std::array<uint8_t*, kChannels> results;
-
-  HWY_INLINE Ints indices(const Packed& source, Doubles left, Doubles top) const {
-    return hn::DemoteTo(kInts, hn::IfThenElseZero(inside, top * all(source.stride) + left));
-  }
 };
-
-HWY_INLINE void sample_nearest(const Packed& source, const Points& at, Rgb fill) {
-  const Ints found =
-      hn::GatherIndex(kInts, source.origin, at.indices(source, hn::Floor(at.x), hn::Floor(at.y)));
-  const auto outside =
-      hn::DemoteTo(kInts, hn::IfThenElseZero(at.inside, all(1))) == hn::Zero(kInts);
-  const Ints words =
-      hn::IfThenElse(outside, hn::Set(kInts, fill[0] | fill[1] << 8 | fill[2] << 16), found);
-  HWY_UNROLL(3)
-  for (int channel = 0; channel < kChannels; ++channel) {
-    hn::StoreU(hn::DemoteTo(kBytes, channel_of(words, channel)), kBytes, at.results[channel]);
-  }
-}
 
 template <int kTaps>
 HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill) {
   const Doubles x = at.x - all(0.5);
   const Doubles y = at.y - all(0.5);
-  const Ints indices = at.indices(source, hn::Floor(x), hn::Floor(y));
+  const Ints indices = hn::DemoteTo(
+      kInts, hn::IfThenElseZero(at.inside, hn::Floor(y) * all(source.stride) + hn::Floor(x)));
   const int32_t* first_tap = source.origin - (kTaps / 2 - 1) * (source.stride + 1);
   Doubles rows[kChannels][kTaps];
   HWY_UNROLL(4)
@@ -116,8 +100,8 @@ HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill
   }
 }
 
-template <void (*kSample)(const Packed&, const Points&, Rgb)>
-void sample_all(const Packed source, const Affine affine, Rgb fill, const Image& result) {
+template <int kTaps>
+void transform_smoothly(const Packed source, const Affine affine, Rgb fill, const Image& result) {
   const auto [width, height] = result.size();
   for (int y = 0; y < height; ++y) {
     const std::array rows{result.row(0, y), result.row(1, y), result.row(2, y)};
@@ -130,7 +114,45 @@ void sample_all(const Packed source, const Affine affine, Rgb fill, const Image&
           coordinate(affine.x), coordinate(affine.y), {}, {rows[0] + x, rows[1] + x, rows[2] + x}};
       at.inside =
           hn::And(hn::Min(at.x, at.y) >= all(0), hn::And(at.x < all(width), at.y < all(height)));
-      kSample(source, at, fill);
+      sample_smoothly<kTaps>(source, at, fill);
+    }
+  }
+}
+
+// With one tap a pixel, scalar loads at 32.32 fixed-point positions are faster than gathers.
+void transform_nearest(const Packed source, const Affine affine, Rgb fill, const Image& result) {
+  const hn::CappedTag<uint8_t, kCacheLineBytes> tag;
+  const auto fixed = [](double value) { return static_cast<int64_t>(value * 0x1p32); };
+  const int64_t step_x = fixed(affine.x.per_x);
+  const int64_t step_y = fixed(affine.y.per_x);
+  const uint64_t width = result.size().width;
+  const uint64_t height = result.size().height;
+  const int32_t fill_word = fill[0] | fill[1] << 8 | fill[2] << 16;
+  for (int y = 0; y < result.size().height; ++y) {
+    const auto start = [&](const AffineRow& row) {
+      return fixed(row.per_x / 2 + row.per_y * (y + 0.5) + row.offset);
+    };
+    int64_t at_x = start(affine.x);
+    int64_t at_y = start(affine.y);
+    for (size_t x = 0; x < width; x += kCacheLineBytes) {
+      std::array<int32_t, kCacheLineBytes> words{};
+      HWY_UNROLL(4)
+      for (int32_t& word : std::span(words).first(std::min(words.size(), width - x))) {
+        const uint64_t column = at_x >> 32;
+        const uint64_t row = at_y >> 32;
+        word = column < width && row < height ? source.origin[row * source.stride + column]
+                                              : fill_word;
+        at_x += step_x;
+        at_y += step_y;
+      }
+      for (size_t lane = 0; lane < words.size(); lane += hn::Lanes(tag)) {
+        hn::Vec<decltype(tag)> red, green, blue, unused;
+        hn::LoadInterleaved4(tag, reinterpret_cast<uint8_t*>(&words[lane]), red, green, blue,
+                             unused);
+        hn::Store(red, tag, result.row(0, y) + x + lane);
+        hn::Store(green, tag, result.row(1, y) + x + lane);
+        hn::Store(blue, tag, result.row(2, y) + x + lane);
+      }
     }
   }
 }
@@ -140,9 +162,9 @@ void sample_all(const Packed source, const Affine affine, Rgb fill, const Image&
 void transform_in_lanes(const Rows& source, const Affine& affine, Filter filter, Rgb fill,
                         Scratch<uint8_t>& working, const Image& result) {
   const Packed packed = pack(source, working);
-  if (filter == Filter::nearest) sample_all<sample_nearest>(packed, affine, fill, result);
-  if (filter == Filter::bilinear) sample_all<sample_smoothly<2>>(packed, affine, fill, result);
-  if (filter == Filter::bicubic) sample_all<sample_smoothly<4>>(packed, affine, fill, result);
+  if (filter == Filter::nearest) transform_nearest(packed, affine, fill, result);
+  if (filter == Filter::bilinear) transform_smoothly<2>(packed, affine, fill, result);
+  if (filter == Filter::bicubic) transform_smoothly<4>(packed, affine, fill, result);
 }
 
 }  // namespace loaderd::HWY_NAMESPACE

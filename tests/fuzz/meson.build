@@ -1,5 +1,6 @@
 # Each entry builds `fuzz-NAME` from NAME_fuzz.cpp and the helpers listed. docs/jpeg.md shows a run.
 fuzz_targets = {
+  'image': [],
   'jpeg': files('../loader/codecs/jpeg/support.cpp'),
 }
 
