@@ -1,8 +1,11 @@
+subdir('clouds')
 subdir('codecs')
+subdir('lists')
 subdir('mixtures')
 subdir('ops')
 subdir('pixels')
 subdir('plan')
+subdir('shards')
 subdir('sources')
 
 core_sources += files(

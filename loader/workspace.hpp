@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "loader/clouds/cloud.hpp"
 #include "loader/codecs/decoder.hpp"
 #include "loader/ops/executor.hpp"
 #include "loader/pixels/mask.hpp"
@@ -15,6 +16,7 @@ struct Workspace {
   Decoder decoder;
   Executor executor;
   Mask mask;
+  clouds::Cloud cloud;
   StageClock clock;
   std::optional<DecodePath> decode_path;  // of the last sample, if it was an image
 };

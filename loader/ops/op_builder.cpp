@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "loader/ops/op_stream.hpp"
+
 namespace loaderd {
 
 std::span<const OpList::Entry> OpList::first(size_t count) const {
@@ -45,10 +47,8 @@ OpList OpBuilder::build(const Value& transforms) {
     std::unique_ptr<Op> op = kind.make(arguments, *this);
     admit(kind.name, op->role());
     add_to_fingerprint(kind, arguments, op->role());
-    const bool seeded = arguments.has("seed") && !arguments["seed"].is_null();
-    const uint64_t stream = seeded ? rng::stream_id("seed", arguments["seed"].unsigned_integer())
-                                   : rng::stream_id(kind.name, occurrence);
-    list.entries_.push_back({kind.name, std::move(op), stream});
+    list.entries_.push_back(
+        {kind.name, std::move(op), op_stream(kind.name, occurrence, arguments)});
   }
   if (--depth_ > 0) hash_.add(list.entries_.size());
   return list;

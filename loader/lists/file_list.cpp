@@ -1,0 +1,105 @@
+#include "loader/lists/file_list.hpp"
+
+#include <boost/locale/encoding_utf.hpp>
+#include <filesystem>
+
+#include "loader/lists/labels.hpp"
+#include "loader/lists/layout.hpp"
+#include "loader/sources/file.hpp"
+#include "loader/sources/image_files.hpp"
+#include "loader/sources/text.hpp"
+
+namespace loaderd::lists {
+namespace {
+
+constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
+constexpr std::string_view kUtf16Mark = "\xff\xfe";
+// A wrong root is told at once. Looking for every file would take minutes on network storage.
+constexpr size_t kFilesLookedFor = 16;
+
+// Excel's "Unicode text", and what PowerShell redirects to a file.
+std::string from_utf16(Bytes file) {
+  std::u16string units(file.size() / sizeof(char16_t), 0);
+  std::memcpy(units.data(), file.data(), units.size() * sizeof(char16_t));
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
+const std::string& cell(const Row& row, size_t column, const char* what) {
+  if (column >= row.cells.size() || row.cells[column].empty()) {
+    fail(ErrorKind::data, "line {} has no {}", row.line, what);
+  }
+  if (row.cells[column].find('\n') != std::string::npos) {
+    fail(ErrorKind::data, "line {} has a quote that is not closed", row.line);
+  }
+  return row.cells[column];
+}
+
+LabelledFiles::Builder parse_text(std::string_view text, const std::string& root,
+                                  const Value& arguments) {
+  if (text.starts_with(kUtf8Mark)) text.remove_prefix(kUtf8Mark.size());
+  if (text.find('\0') != text.npos) fail(ErrorKind::data, "it is not text; save it as UTF-8 CSV");
+  const Layout layout = Layout::find(text, root, arguments);
+  LabelledFiles::Builder list{PathTable::Builder(root)};
+  Labels labels;
+  std::string first_path;
+  bool found_a_file = false;
+  read_rows(layout.body, layout.first_line, layout.separator, [&](const Row& row) {
+    if (row.cells == layout.header) return;  // lists joined end to end
+    if (row.cells.size() > layout.column_count) {
+      fail(ErrorKind::data, "line {} has {} columns, but line {} has {}", row.line,
+           row.cells.size(), layout.first_line, layout.column_count);
+    }
+    const std::string path = to_path(cell(row, layout.path_column, "path"));
+    if (layout.label_column) labels.add(cell(row, *layout.label_column, "label"), row.line);
+    if (list.paths.size() == 0) first_path = path;
+    if (list.paths.size() < kFilesLookedFor) found_a_file = found_a_file || is_file(root, path);
+    list.paths.add(path);
+  });
+  if (!found_a_file) {
+    fail(ErrorKind::data,
+         "line {} names {}, and neither it nor the next files are in {}; pass their folder as "
+         "`root`",
+         layout.first_line, in_quotes(first_path), root);
+  }
+  labels.write(arguments["classes"], list);
+  return list;
+}
+
+void build_list_index(const Value& arguments, IndexWriter& index) {
+  const std::string path = arguments["path"].text();
+  if (path.empty()) arguments["path"].reject("a file's path");
+  std::string root = std::filesystem::absolute(path).parent_path();
+  if (!arguments["root"].is_null()) root = arguments["root"].text();
+  try {
+    const File file(path);
+    if (file.size() > kMaxRecordBytes) {
+      fail(ErrorKind::data, "it is past the limit of {} bytes a list", kMaxRecordBytes);
+    }
+    Scratch<uint8_t> buffer;
+    parse_file_list(file.read_all(buffer), root, arguments).write(index);
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", path, error.what());
+  }
+}
+
+const DatasetRegistration registration({"FileList",
+                                        "Images and labels that a CSV, TSV or text file lists.",
+                                        {{"path"},
+                                         {"transform", "null"},
+                                         {"root", "null"},
+                                         {"classes", "null"},
+                                         {"image", "null"},
+                                         {"label", "null"},
+                                         {"exif", "false"}},
+                                        build_list_index,
+                                        open_image_files});
+
+}  // namespace
+
+LabelledFiles::Builder parse_file_list(Bytes file, const std::string& root,
+                                       const Value& arguments) {
+  if (text_of(file).starts_with(kUtf16Mark)) return parse_text(from_utf16(file), root, arguments);
+  return parse_text(text_of(file), root, arguments);
+}
+
+}  // namespace loaderd::lists

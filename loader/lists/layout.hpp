@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "loader/lists/rows.hpp"
+#include "loader/value.hpp"
+
+namespace loaderd::lists {
+
+// How a list is laid out, as its first lines show. Failures are data Errors.
+struct Layout {
+  // `root` is where relative paths start. Reads the arguments `image` and `label`.
+  static Layout find(std::string_view text, const std::string& root, const Value& arguments);
+
+  char separator = kBlanks;
+  std::string_view body;  // from the first row of data on
+  size_t first_line = 1;  // of the body
+  std::vector<std::string> header;
+  size_t column_count = 0;
+  size_t path_column = 0;
+  std::optional<size_t> label_column;
+};
+
+// With the backslashes that Windows writes made slashes.
+std::string to_path(std::string cell);
+bool is_file(const std::string& root, const std::string& path);
+
+}  // namespace loaderd::lists

@@ -1,0 +1,17 @@
+core_sources += files(
+  'cache.cpp',
+  'format.cpp',
+  'recordio.cpp',
+  'shard_dataset.cpp',
+  'shard_index.cpp',
+  'shard_paths.cpp',
+  'shard_scan.cpp',
+  'shared_work.cpp',
+  'tar.cpp',
+  'tf_example.cpp',
+  'tfrecord.cpp',
+  'unpack.cpp',
+  'webdataset.cpp',
+)
+cpp.has_header('protozero/pbf_reader.hpp', required: true)
+core_dependencies += [dependency('libarchive'), dependency('libisal'), dependency('zlib')]

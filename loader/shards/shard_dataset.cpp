@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <cmath>
+
+#include "loader/hash.hpp"
+#include "loader/shards/shard_index.hpp"
+#include "loader/sources/image_dataset.hpp"
+
+namespace loaderd::shards {
+namespace {
+
+// A shard is opened for each read, so the descriptors in use do not depend on the number of shards.
+class ShardDataset final : public ImageDataset {
+ public:
+  ShardDataset(const Value& arguments, std::unique_ptr<Format> format, IndexReader& index)
+      : ImageDataset(arguments), format_(std::move(format)), index_(index) {
+    for (const Shard& shard : index_.shards) {
+      label_array_length_ =
+          std::max<int64_t>(label_array_length_, shard.table.summary.label_array_length);
+    }
+  }
+
+  uint64_t length() const override { return index_.ends.back(); }
+  std::span<const int64_t> targets() const override { return index_.labels; }
+
+  std::string name(const Key& key) const override {
+    const auto [shard, record] = locate(key.index);
+    return shard.name(record);
+  }
+
+  void read_ahead(const Key& key) const override {
+    const auto [shard, record] = locate(key.index);
+    const ByteRange range = shard.table.records[record];
+    if (range.bytes > 0) File(std::string(shard.data_path)).read_ahead(range.offset, range.bytes);
+  }
+
+  uint64_t fingerprint() const override {
+    Hash hash;
+    for (const Shard& shard : index_.shards) hash.add(shard.table.summary.fingerprint);
+    return hash.value();
+  }
+
+ private:
+  std::pair<const Shard&, uint64_t> locate(uint64_t index) const {
+    const size_t number = std::ranges::upper_bound(index_.ends, index) - index_.ends.begin();
+    return {index_.shards[number], index - (number == 0 ? 0 : index_.ends[number - 1])};
+  }
+
+  Bytes read(uint64_t index, Scratch<uint8_t>& buffer) const override {
+    const auto [shard, record] = locate(index);
+    if (const std::string_view fault = shard.table.fault(record); !fault.empty()) {
+      throw Error(ErrorKind::data, std::string(fault));
+    }
+    const File file{std::string(shard.data_path)};
+    if (file.size() != shard.table.summary.file_bytes) {
+      fail(ErrorKind::data, "the file has changed since the dataset was opened");
+    }
+    return format_->read_image(file, shard.table.records[record], buffer);
+  }
+
+  bool has_text() const { return !index_.shards.front().table.texts.empty(); }
+
+  std::vector<Field> annotation_fields() const override {
+    std::vector<Field> fields = ImageDataset::annotation_fields();
+    if (has_text()) fields.push_back({"text", kUint8, std::nullopt, Join::pad});
+    if (label_array_length_ > 0) fields.push_back({"labels", kFloat32, Shape{label_array_length_}});
+    return fields;
+  }
+
+  // No format has both text and label arrays.
+  void write_annotations(uint64_t index, SampleWriter& writer) const override {
+    ImageDataset::write_annotations(index, writer);
+    if (!has_text() && label_array_length_ == 0) return;
+    const size_t field = targets().empty() ? 1 : 2;
+    const auto [shard, record] = locate(index);
+    const File file{std::string(shard.data_path)};
+    Scratch<uint8_t> buffer;
+    if (has_text()) {
+      const ByteRange range = shard.table.texts[record];
+      const Bytes text = file.read(range.offset, range.bytes, buffer);
+      std::ranges::copy(text, static_cast<uint8_t*>(writer.place(field, {std::ssize(text)})));
+    } else {
+      const Bytes labels = format_->read_label_array(file, shard.table.records[record], buffer);
+      auto* row = static_cast<float*>(writer.place(field, {label_array_length_}));
+      for (size_t at = 0; at < static_cast<size_t>(label_array_length_); ++at) {
+        row[at] = at < labels.size() / sizeof *row ? load<float>(labels, at * sizeof *row) : NAN;
+      }
+    }
+  }
+
+  std::unique_ptr<Format> format_;
+  ShardIndex index_;
+  int64_t label_array_length_ = 0;
+};
+
+template <std::unique_ptr<Format> (*kMakeFormat)(const Value&)>
+DatasetKind shard_kind(const char* name, const char* summary, const Parameters& own) {
+  Parameters parameters{{"paths"}, {"transform", "null"}};
+  parameters.insert(parameters.end(), own.begin(), own.end());
+  parameters.push_back({"exif", "false"});
+  return {name, summary, parameters,
+          [](const Value& arguments, IndexWriter& index) {
+            const Pipeline checked_before_a_long_scan(arguments["transform"]);
+            build_shard_index(arguments["paths"], *kMakeFormat(arguments), index);
+          },
+          [](const Value& arguments, IndexReader& index) -> std::unique_ptr<Dataset> {
+            return std::make_unique<ShardDataset>(arguments, kMakeFormat(arguments), index);
+          }};
+}
+
+const DatasetRegistration recordio(
+    shard_kind<make_recordio_format>("RecordIO", "Images and labels in MXNet's .rec files.", {}));
+const DatasetRegistration tfrecord(shard_kind<make_tfrecord_format>(
+    "TFRecord", "Images and labels under the named keys of tf.Example records.",
+    {{"image", R"("image/encoded")"}, {"label", R"("image/class/label")"}, {"label_offset", "0"}}));
+const DatasetRegistration webdataset(shard_kind<make_webdataset_format>(
+    "WebDataset", "Images with labels or text in tar files, as members with the named extensions.",
+    {{"image", "null"}, {"label", R"("cls")"}, {"text", R"("txt")"}}));
+
+}  // namespace
+}  // namespace loaderd::shards

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+
+#include "loader/shards/cache.hpp"
+#include "loader/shards/format.hpp"
+#include "loader/shards/shared_work.hpp"
+
+namespace loaderd::shards {
+
+// One shard's Contents as flat bytes, the same in the cache and in memory.
+class Scan {
+ public:
+  // The part that only the trainer needs, to join the shards into a dataset.
+  struct Header {
+    uint64_t count;
+    uint64_t fault_count;
+    bool has_text;
+    std::span<const int64_t> labels;
+    std::string_view notice;
+    std::string_view first_fault;
+    Bytes table;  // of a RecordTable
+  };
+
+  // Absent if another process is scanning the shard.
+  static std::optional<Scan> load_or_make(const std::string& path, const Format& format,
+                                          const Cache& cache, const Attempt& attempt);
+
+  Header header() const;
+  // Why it could not be kept for the next run, or nothing.
+  const std::string& cache_failure() const { return cache_failure_; }
+
+ private:
+  std::vector<uint8_t> bytes_;
+  std::string cache_failure_;
+};
+
+// The part that workers need.
+struct RecordTable {
+  struct Summary {
+    uint64_t file_bytes;
+    uint64_t label_array_length;
+    uint64_t fingerprint;  // of the records' sizes, names and labels
+  };
+
+  explicit RecordTable(Bytes bytes) : RecordTable(IndexReader(bytes)) {}
+  // Empty if the record has none.
+  std::string_view fault(uint64_t record) const;
+
+  Summary summary;
+  std::span<const ByteRange> records;
+  std::span<const ByteRange> texts;
+  StringTable names;
+  std::span<const uint64_t> faulty;
+  StringTable faults;
+
+ private:
+  explicit RecordTable(IndexReader index);
+};
+
+}  // namespace loaderd::shards

@@ -1,0 +1,106 @@
+#include "loader/shards/tf_example.hpp"
+
+#include <optional>
+#include <protozero/pbf_reader.hpp>
+#include <set>
+
+#include "loader/error.hpp"
+#include "loader/sources/text.hpp"
+
+namespace loaderd::shards::tf_example {
+namespace {
+
+using protozero::pbf_reader;
+
+constexpr auto kNested = protozero::pbf_wire_type::length_delimited;
+
+// Field numbers, from TensorFlow's example.proto and feature.proto.
+constexpr uint32_t kFeatures = 1;
+constexpr uint32_t kMapEntry = 1;
+constexpr uint32_t kEntryKey = 1;
+constexpr uint32_t kEntryValue = 2;
+constexpr uint32_t kListValue = 1;
+enum ListKind : uint32_t { kBytesList = 1, kFloatList = 2, kInt64List = 3 };
+constexpr std::array kListNames{"nothing", "bytes", "floats", "integers"};
+
+std::string_view next_text(pbf_reader& message) {
+  const protozero::data_view view = message.get_view();
+  return {view.data(), view.size()};
+}
+
+template <class Visit>
+void visit_features(Bytes example, const Visit& visit) {
+  for (pbf_reader root(text_of(example).data(), example.size()); root.next(kFeatures, kNested);) {
+    for (pbf_reader map = root.get_message(); map.next(kMapEntry, kNested);) {
+      std::string_view key;
+      pbf_reader value;
+      for (pbf_reader entry = map.get_message(); entry.next();) {
+        if (entry.tag_and_type() == protozero::tag_and_type(kEntryKey, kNested)) {
+          key = next_text(entry);
+        } else if (entry.tag_and_type() == protozero::tag_and_type(kEntryValue, kNested)) {
+          value = entry.get_message();
+        } else {
+          entry.skip();
+        }
+      }
+      visit(key, value);
+    }
+  }
+}
+
+pbf_reader find_list(Bytes example, std::string_view key, ListKind kind) {
+  std::optional<pbf_reader> feature;
+  visit_features(example, [&](std::string_view name, const pbf_reader& value) {
+    if (name == key) feature = value;
+  });
+  if (!feature) {
+    std::set<std::string_view> keys;
+    visit_features(example, [&](std::string_view name, const pbf_reader&) { keys.insert(name); });
+    fail(ErrorKind::data, "it has no key '{}' for its {}; its keys are {}", key,
+         kind == kBytesList ? "`image`" : "`label` (which may be None)", quoted_list(keys));
+  }
+  const bool has_list = feature->next() && feature->wire_type() == kNested;
+  const uint32_t found = has_list && feature->tag() <= kInt64List ? feature->tag() : 0;
+  if (found != kind) {
+    fail(ErrorKind::data, "'{}' holds {}, not {}", key, kListNames[found], kListNames[kind]);
+  }
+  return feature->get_message();
+}
+
+// `read_values` passes each value of one field of the list to its second argument.
+template <class T, class ReadValues>
+T only_value(Bytes example, std::string_view key, ListKind kind, const ReadValues& read_values) {
+  T result{};
+  size_t count = 0;
+  try {
+    for (pbf_reader list = find_list(example, key, kind); list.next(kListValue);) {
+      read_values(list, [&](T value) {
+        result = value;
+        ++count;
+      });
+    }
+  } catch (const protozero::exception& error) {
+    fail(ErrorKind::data, "it is not a tf.Example ({})", error.what());
+  }
+  if (count != 1) fail(ErrorKind::data, "'{}' holds {} values, not one", key, count);
+  return result;
+}
+
+}  // namespace
+
+Bytes bytes_feature(Bytes example, std::string_view key) {
+  return only_value<Bytes>(example, key, kBytesList, [](pbf_reader& list, const auto& add) {
+    if (list.wire_type() != kNested) return list.skip();
+    add(bytes_of(next_text(list)));
+  });
+}
+
+int64_t integer_feature(Bytes example, std::string_view key) {
+  return only_value<int64_t>(example, key, kInt64List, [](pbf_reader& list, const auto& add) {
+    if (list.wire_type() == protozero::pbf_wire_type::varint) return add(list.get_int64());
+    if (list.wire_type() != kNested) return list.skip();
+    for (const int64_t value : list.get_packed_int64()) add(value);
+  });
+}
+
+}  // namespace loaderd::shards::tf_example

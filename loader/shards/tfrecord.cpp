@@ -1,0 +1,100 @@
+#include <isa-l/crc.h>
+
+#include <bit>
+#include <optional>
+
+#include "loader/shards/format.hpp"
+#include "loader/shards/tf_example.hpp"
+
+// A record is a 64-bit length, its checksum, that many bytes, and their checksum.
+namespace loaderd::shards {
+namespace {
+
+constexpr uint64_t kChecksumBytes = sizeof(uint32_t);
+constexpr uint64_t kHeaderBytes = sizeof(uint64_t) + kChecksumBytes;
+constexpr uint32_t kMaskDelta = 0xa282ead8;
+
+// Whether the bytes end in the masked CRC-32C of the others.
+bool is_intact(Bytes bytes) {
+  const size_t count = bytes.size() - kChecksumBytes;
+  const uint32_t crc = ~crc32_iscsi(const_cast<uint8_t*>(bytes.data()), count, UINT32_MAX);
+  return std::rotr(crc, 15) + kMaskDelta == load<uint32_t>(bytes, count);
+}
+
+Bytes example_in(Bytes record) {
+  const Bytes checked = record.subspan(kHeaderBytes);
+  if (!is_intact(checked)) fail(ErrorKind::data, "it is damaged: its checksum does not match");
+  return checked.first(checked.size() - kChecksumBytes);
+}
+
+class TFRecord final : public Format {
+ public:
+  explicit TFRecord(const Value& arguments)
+      : image_key_(arguments["image"].text()),
+        label_offset_(arguments["label_offset"].integer(INT32_MIN, INT32_MAX)) {
+    if (!arguments["label"].is_null()) label_key_ = arguments["label"].text();
+  }
+
+  std::string settings() const override {
+    return fmt::format("TFRecord {} {} {}{}{}", label_offset_, label_key_.has_value(), image_key_,
+                       '\0', label_key_.value_or(""));
+  }
+
+  bool recognises(Bytes head) const override {
+    return head.size() >= kHeaderBytes && is_intact(head.first(kHeaderBytes));
+  }
+
+  void scan(Scanner& shard, Contents& contents) const override {
+    for (uint64_t offset = 0; offset < shard.size(); offset = contents.records.back().end()) {
+      contents.records.push_back(frame_at(offset, shard));
+      const Bytes record = shard.read(contents.records.back());
+      if (label_key_) contents.labels.push_back(kUnknownLabel);
+      try {
+        const Bytes example = example_in(record);
+        tf_example::bytes_feature(example, image_key_);
+        if (label_key_) contents.labels.back() = label_of(example);
+      } catch (const Error& error) {
+        contents.add_fault(error.what());
+      }
+    }
+  }
+
+  Bytes read_image(const File& shard, ByteRange record, Scratch<uint8_t>& buffer) const override {
+    return tf_example::bytes_feature(example_in(shard.read(record.offset, record.bytes, buffer)),
+                                     image_key_);
+  }
+
+ private:
+  static ByteRange frame_at(uint64_t offset, Scanner& shard) {
+    shard.require_whole({offset, kHeaderBytes});
+    const Bytes header = shard.read({offset, kHeaderBytes});
+    if (!is_intact(header)) {
+      fail(ErrorKind::data, "{}the length at byte {} does not match its checksum",
+           offset == 0 ? "it is not a TFRecord file: " : "it is damaged: ", offset);
+    }
+    const uint64_t length = std::min(load<uint64_t>(header), kMaxRecordBytes);
+    const ByteRange record{offset, kHeaderBytes + length + kChecksumBytes};
+    shard.require_whole(record);
+    return record;
+  }
+
+  int64_t label_of(Bytes example) const {
+    int64_t label = tf_example::integer_feature(example, *label_key_);
+    if (__builtin_add_overflow(label, label_offset_, &label)) {
+      fail(ErrorKind::data, "its label and `label_offset` add up to more than 64 bits hold");
+    }
+    return label;
+  }
+
+  std::string image_key_;
+  std::optional<std::string> label_key_;
+  int64_t label_offset_;
+};
+
+}  // namespace
+
+std::unique_ptr<Format> make_tfrecord_format(const Value& arguments) {
+  return std::make_unique<TFRecord>(arguments);
+}
+
+}  // namespace loaderd::shards

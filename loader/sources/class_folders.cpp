@@ -1,0 +1,45 @@
+#include "loader/sources/class_folders.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "loader/log.hpp"
+
+namespace loaderd {
+
+std::vector<std::string> choose_classes(const Value& given, const std::string& root,
+                                        const Listing& listing) {
+  if (given.is_null()) return listing.folders;
+  std::vector<std::string> classes = read_class_names(given);
+  const std::set<std::string> listed(classes.begin(), classes.end());
+  const auto unlisted = [&](const std::string& folder) { return !listed.contains(folder); };
+  const auto first = std::find_if(listing.folders.begin(), listing.folders.end(), unlisted);
+  if (first != listing.folders.end() && !listed.contains(kWholeRoot)) {
+    log::warning("leaving out {} folders of {} that are not in `classes`, such as '{}'",
+                 std::count_if(first, listing.folders.end(), unlisted), root, *first);
+  }
+  return classes;
+}
+
+LabelledFiles::Builder list_class_folders(const std::string& root, const Listing& listing,
+                                          const std::vector<std::string>& classes,
+                                          bool (*is_sample_name)(std::string_view)) {
+  LabelledFiles::Builder list{PathTable::Builder(root)};
+  for (const std::string& name : classes) {
+    const auto label = static_cast<int64_t>(list.classes.size());
+    list.classes.add(name);
+    // A class with no folder keeps its number, so that splits agree on labels.
+    const bool exists = std::binary_search(listing.folders.begin(), listing.folders.end(), name);
+    if (!exists && name != kWholeRoot) continue;
+    const std::string prefix = exists ? name + "/" : "";
+    walk_files(exists ? fmt::format("{}/{}", root, name) : root, [&](const std::string& path) {
+      if (!is_sample_name(path)) return;
+      list.paths.add(prefix + path);
+      list.labels.push_back(label);
+    });
+  }
+  log::info("{} has {} samples in {} classes", root, list.labels.size(), list.classes.size());
+  return list;
+}
+
+}  // namespace loaderd

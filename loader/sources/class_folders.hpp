@@ -1,0 +1,20 @@
+#pragma once
+
+#include "loader/sources/folder_walk.hpp"
+#include "loader/sources/labelled_files.hpp"
+
+namespace loaderd {
+
+// As a class name: the root itself, for a folder that is not sorted into classes.
+inline constexpr const char* kWholeRoot = ".";
+
+// The names in the argument `classes`, or those of the root's folders if it is null.
+std::vector<std::string> choose_classes(const Value& given, const std::string& root,
+                                        const Listing& listing);
+
+// The files below each class's folder that are samples, in torchvision's order.
+LabelledFiles::Builder list_class_folders(const std::string& root, const Listing& listing,
+                                          const std::vector<std::string>& classes,
+                                          bool (*is_sample_name)(std::string_view));
+
+}  // namespace loaderd
