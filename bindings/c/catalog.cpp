@@ -1,4 +1,5 @@
 #include "bindings/c/guard.hpp"
+#include "loader/clouds/point_op.hpp"
 #include "loader/dataset.hpp"
 #include "loader/ops/op_builder.hpp"
 
@@ -33,11 +34,18 @@ loaderd_status loaderd_catalog(char** json) {
     std::vector<Report> ops;
     std::vector<Report> datasets;
     list_kinds<OpKind>(ops);
+    list_kinds<clouds::PointOpKind>(ops);
     list_kinds<DatasetKind>(datasets);
     give_json(Report().set("ops", ops).set("datasets", datasets).dump(), json);
   });
 }
 
 loaderd_status loaderd_check_op(const char* description) {
-  return guard([&] { check_op(Value::parse(given(description, "description"), "the op")); });
+  return guard([&] {
+    using PointOps = Registry<clouds::PointOpKind>;
+    const Value op = Value::parse(given(description, "description"), "the op");
+    if (!PointOps::all().contains(op["op"].text())) return check_op(op);
+    const auto [kind, arguments] = PointOps::resolve(op);
+    kind.make(arguments);
+  });
 }

@@ -16,6 +16,7 @@ from loaderd._errors import (
 )
 from loaderd._loader import Loader
 from loaderd._sample_rng import rng
+from loaderd._sparse import sparse_collate
 
 __version__ = _native.version()
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "WorkerError",
     "ops",
     "rng",
+    "sparse_collate",
 ]
 __all__ += list(_DATASETS)
 globals().update(_DATASETS)
