@@ -1,7 +1,10 @@
 # Each entry builds `fuzz-NAME` from NAME_fuzz.cpp and the helpers listed. docs/jpeg.md shows a run.
 fuzz_targets = {
+  'clouds': [],
   'image': [],
   'jpeg': files('../loader/codecs/jpeg/support.cpp'),
+  'lists': [],
+  'shards': [],
 }
 
 foreach name, helpers : fuzz_targets
