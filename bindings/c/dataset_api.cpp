@@ -2,6 +2,7 @@
 #include "bindings/c/handles.hpp"
 #include "loader/hash.hpp"
 #include "loader/workspace.hpp"
+#include "loaderd_tasks.h"
 
 using namespace loaderd;
 
@@ -127,6 +128,13 @@ loaderd_status loaderd_dataset_explain(const loaderd_dataset* handle, const load
   return with_sample(handle, given_key, [&](const Dataset& dataset, const Key& key) {
     const std::vector<Report> ops = dataset.explain(key, thread_workspace());
     give_json(Report().set("source", dataset.name(key)).set("ops", ops).dump(), json);
+  });
+}
+
+loaderd_status loaderd_dataset_name(const loaderd_dataset* handle, const loaderd_key* given_key,
+                                    char** name) {
+  return with_sample(handle, given_key, [&](const Dataset& dataset, const Key& key) {
+    give_json(dataset.name(key), name);
   });
 }
 

@@ -92,6 +92,7 @@ loaderd_status loaderd_task_get(loaderd_task* task, loaderd_task_view* view) {
                             .first = task->task.first,
                             .count = task->task.count,
                             .ends_batch = task->task.count == task->keys.size() ? 1 : 0,
+                            .follows_runs = task->task.is_finish ? 1 : 0,
                             .payload = payload.data(),
                             .payload_bytes = payload.size()};
   });

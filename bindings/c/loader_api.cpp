@@ -62,6 +62,10 @@ loaderd_status loaderd_begin_epoch(loaderd_loader* loader) {
   return with_session(loader, [](Session& session) { session.begin_epoch(); });
 }
 
+loaderd_status loaderd_prefetch(loaderd_loader* loader) {
+  return with_session(loader, [](Session& session) { session.prefetch(); });
+}
+
 loaderd_status loaderd_next(loaderd_loader* loader, void* /*stream*/, loaderd_batch** batch) {
   return with_session(loader, [&](Session& session) {
     given(batch, "batch");

@@ -48,10 +48,14 @@ void Session::begin_epoch() {
     drop_all_steps();
     feed_ = {};
     ahead_ = cursor_.place();
-  } else {
-    follow_cursor();
-    prefetcher_.submit();
+  } else if (runner_.is_native) {
+    prefetch();
   }
+}
+
+void Session::prefetch() {
+  if (in_pass_ && !options_.sampler) follow_cursor();
+  prefetcher_.submit();
 }
 
 bool Session::wait(int timeout_ms) {

@@ -17,6 +17,7 @@ class Session {
   Session(SharedDataset dataset, Options options, Runner runner);
 
   void begin_epoch();
+  void prefetch();
   bool wait(int timeout_ms);
   // Nothing at the end of the pass.
   std::optional<Batch> next();

@@ -5,6 +5,7 @@ core_sources += files(
   'image_dataset.cpp',
   'image_files.cpp',
   'image_folder.cpp',
+  'image_list.cpp',
   'labelled_files.cpp',
   'path_table.cpp',
   'range.cpp',

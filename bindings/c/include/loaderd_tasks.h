@@ -43,6 +43,8 @@ typedef struct {
 loaderd_status loaderd_open_with_hooks(const loaderd_dataset* dataset, const char* options,
                                        const loaderd_allocator* allocator,
                                        const loaderd_hooks* hooks, loaderd_loader** loader);
+/* Starts work on the pass. With hooks, `loaderd_begin_epoch` leaves that to this call. */
+loaderd_status loaderd_prefetch(loaderd_loader* loader);
 /* Becomes the coordinator, and never returns. */
 void loaderd_serve(const int32_t* descriptors, size_t count, const loaderd_hooks* hooks);
 
@@ -51,7 +53,8 @@ typedef struct {
   uint32_t key_count;
   uint32_t first; /* the samples of this task */
   uint32_t count;
-  int32_t ends_batch; /* the task covers the batch, and is to deliver it */
+  int32_t ends_batch;   /* the task covers the batch, and is to deliver it */
+  int32_t follows_runs; /* other tasks may have delivered its samples */
   const void* payload;
   size_t payload_bytes;
 } loaderd_task_view;
@@ -76,6 +79,9 @@ loaderd_status loaderd_task_record(loaderd_task* task, uint32_t sample, uint64_t
 /* The sample to try in place of a bad one. LOADERD_END after the last attempt. */
 loaderd_status loaderd_dataset_replacement(const loaderd_dataset* dataset, const loaderd_key* key,
                                            uint64_t attempt, loaderd_key* other);
+/* What messages call the sample, such as its file's path. Free it with `loaderd_free`. */
+loaderd_status loaderd_dataset_name(const loaderd_dataset* dataset, const loaderd_key* key,
+                                    char** name);
 /* The hash of digests, continued from `previous`. */
 uint64_t loaderd_hash(uint64_t previous, const void* data, size_t bytes);
 /* The rank and world size that torchrun, Slurm or MPI gave this process, or 0 and 1. */

@@ -59,6 +59,10 @@ class Dataset(Described):
     def targets(self) -> list[int]:
         return self._handle.targets()
 
+    @functools.cached_property
+    def _channels_last(self) -> bool:
+        return _sets_channels_last(self.description)
+
     def sample(
         self, index: int, seed: int = 0, epoch: int = 0, visit: int = 0, *, source: int = 0
     ) -> Arrays:
@@ -109,6 +113,14 @@ class Dataset(Described):
             to_count("visit", visit, bits=32),
             to_count("source", source, bits=32),
         )
+
+
+def _sets_channels_last(description: dict[str, Any]) -> bool:
+    inner = [description.get(key) for key in ("transform", "data", "datasets")]
+    nested = (item for each in inner for item in (each if isinstance(each, list) else [each]))
+    return bool(description.get("channels_last")) or any(
+        map(_sets_channels_last, filter(None, nested))
+    )
 
 
 DATASETS = make_classes("datasets", Dataset, "loaderd")

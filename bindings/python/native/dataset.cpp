@@ -27,6 +27,15 @@ void bind_dataset(nb::module_& module) {
              for (const int64_t target : dataset.targets()) targets.append(target);
              return targets;
            })
+      .def("names",
+           [](const Dataset& dataset) {
+             nb::list names;
+             for (Key key{}; key.index < dataset.size(); ++key.index) {
+               const std::string name = detail::json(loaderd_dataset_name, dataset.get(), &key);
+               names.append(nb::steal(PyUnicode_DecodeFSDefault(name.c_str())));
+             }
+             return names;
+           })
       .def("replacement",
            [](const Dataset& dataset, const Key& key, uint64_t attempt) -> std::optional<Key> {
              Key other{};

@@ -77,6 +77,7 @@ void bind_loader(nb::module_& module) {
       .def("close", &PythonLoader::close)
       .def("next", &PythonLoader::next)
       .def("begin_epoch", [](Self self) { self.call(loaderd_begin_epoch); })
+      .def("prefetch", [](Self self) { self.call(loaderd_prefetch); })
       .def("pause", [](Self self) { self.call(loaderd_pause); })
       .def("set_epoch", [](Self self, uint64_t epoch) { self.call(loaderd_set_epoch, epoch); })
       .def("save_state", [](Self self) { return self.json(loaderd_save_state); })

@@ -130,6 +130,7 @@ void bind_task(nb::module_& module) {
       .def_prop_ro("first", [](Self task) { return task.view.first; })
       .def_prop_ro("count", [](Self task) { return task.view.count; })
       .def_prop_ro("ends_batch", [](Self task) { return task.view.ends_batch != 0; })
+      .def_prop_ro("follows_runs", [](Self task) { return task.view.follows_runs != 0; })
       .def("payload",
            [](Self task) { return nb::bytes(task.view.payload, task.view.payload_bytes); })
       .def("enter",

@@ -1,0 +1,36 @@
+#include "loader/sources/image_files.hpp"
+#include "loader/sources/labelled_files.hpp"
+
+namespace loaderd {
+namespace {
+
+void build_list_index(const Value& arguments, IndexWriter& index) {
+  LabelledFiles::Builder list{PathTable::Builder(arguments["root"].text())};
+  for (const Value& path : arguments["paths"].list()) list.paths.add(path.text());
+  for (const Value& label : arguments["labels"].list()) {
+    list.labels.push_back(label.integer(INT64_MIN, INT64_MAX));
+  }
+  if (list.paths.size() == 0) arguments["paths"].reject("a list of one file or more");
+  if (list.labels.size() != list.paths.size()) {
+    arguments["labels"].reject(fmt::format("a list of {} labels", list.paths.size()));
+  }
+  if (!arguments["classes"].is_null()) {
+    for (const std::string& name : read_class_names(arguments["classes"])) list.classes.add(name);
+  }
+  list.write(index);
+}
+
+const DatasetRegistration registration(
+    {"ImageList",
+     "The image files in `paths`, which are absolute or relative to `root`, with their `labels`.",
+     {{"paths"},
+      {"labels"},
+      {"transform", "null"},
+      {"root", R"(".")"},
+      {"classes", "null"},
+      {"exif", "false"}},
+     build_list_index,
+     open_image_files});
+
+}  // namespace
+}  // namespace loaderd
