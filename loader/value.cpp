@@ -25,20 +25,33 @@ void unify_numbers(json& value) {
   }
 }
 
+// Measured apart, because with a callback the parser takes quadratic time over a list of objects.
+bool is_too_deep(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < text.size() && depth <= kMaxJsonDepth; ++at) {
+    if (text[at] == '\\') {
+      ++at;
+    } else if (text[at] == '"') {
+      quoted = !quoted;
+    } else if (!quoted) {
+      depth += (text[at] == '[' || text[at] == '{') - (text[at] == ']' || text[at] == '}');
+    }
+  }
+  return depth > kMaxJsonDepth;
+}
+
 }  // namespace
 
 Value Value::parse(std::string_view text, const std::string& name) {
   if (text.size() > kMaxJsonBytes) {
     fail(ErrorKind::argument, "{} is longer than the limit of {} bytes", name, kMaxJsonBytes);
   }
-  const auto limit_depth = [&](int depth, json::parse_event_t, json&) {
-    if (depth > kMaxJsonDepth) {
-      fail(ErrorKind::argument, "{} is nested deeper than the limit of {}", name, kMaxJsonDepth);
-    }
-    return true;
-  };
+  if (is_too_deep(text)) {
+    fail(ErrorKind::argument, "{} is nested deeper than the limit of {}", name, kMaxJsonDepth);
+  }
   try {
-    return {std::make_shared<const json>(json::parse(text, limit_depth)), name};
+    return {std::make_shared<const json>(json::parse(text)), name};
   } catch (const json::exception& error) {
     const std::string_view cause = error.what();
     fail(ErrorKind::argument, "{} is not valid JSON: {}", name, cause.substr(cause.find("] ") + 2));

@@ -1,5 +1,6 @@
 #include "shm/descriptor.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -15,8 +16,13 @@ void throw_errno(const std::string& action) {
 }
 
 Descriptor::Descriptor(int number, const char* action) : number_(number) {
-  if (number < 0) throw_errno(action);
-  track_descriptor(number);
+  // In the place of a closed standard stream, it would receive whatever the program prints.
+  if (number >= 0 && number <= STDERR_FILENO) {
+    number_ = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(number);
+  }
+  if (number_ < 0) throw_errno(action);
+  track_descriptor(number_);
 }
 
 Descriptor::~Descriptor() {

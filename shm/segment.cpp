@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -19,7 +20,7 @@ namespace ipc = boost::interprocess;
 
 constexpr size_t kMebibyte = size_t{1} << 20;
 // The kernel answers a shortage of memfd pages by killing a process, so large requests ask first.
-constexpr size_t kCheckedBytes = 8 * kMebibyte;
+constexpr size_t kCheckedBytes = kMebibyte;
 // A signal undoes an unfinished fallocate, so long ones go in pieces.
 constexpr size_t kReserveStepBytes = 4 * kMebibyte;
 constexpr size_t kChunkBytes = size_t{128} << 10;
@@ -47,6 +48,11 @@ size_t Segment::size() const {
 
 void Segment::reserve(size_t begin, size_t end) const {
   const std::string action = "reserve " + mebibytes(end - begin) + " of shared memory";
+  // Past this limit the kernel would send SIGXFSZ.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur) {
+    errno = EFBIG;
+    throw_errno(action + " under this `ulimit -f`");
+  }
   if (end - begin >= kCheckedBytes) {
     if (const size_t available = available_memory(); end - begin > available) {
       errno = ENOMEM;

@@ -14,6 +14,8 @@ namespace loaderd {
 
 inline constexpr uint32_t kMaxSlots = 2048;
 inline constexpr uint32_t kMaxWorkers = 512;
+// A coordinator of another version cannot use the segment to say so.
+inline constexpr int kWrongVersionExitCode = 78;
 
 // What a worker is doing, so that a death or a stall can be laid at a sample's door. Only that
 // worker writes it.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "workers/producer.hpp"
@@ -19,8 +20,10 @@ class Pool {
   virtual void submit(const Job& job) = 0;
   virtual std::optional<Completion> take_completion() = 0;
   // Returns when a job may have completed, a signal arrives or the time is up. False if the
-  // coordinator was killed; throws if it failed.
+  // coordinator is gone.
   virtual bool wait(int timeout_ms) = 0;
+  // Why the coordinator is gone, or nothing if it was killed.
+  virtual std::string failure() const { return {}; }
 
   virtual uint64_t worker_deaths() const { return 0; }
   // The coordinator, then the workers.

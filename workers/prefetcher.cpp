@@ -39,9 +39,12 @@ bool Prefetcher::collect() {
       store_->release(completion->slot);
       continue;
     }
-    std::find_if(queue_.begin(), queue_.end(), [&](const Entry& entry) {
-      return entry.request.job.slot == completion->slot;
-    })->completion = completion;
+    const auto unsubmitted = queue_.begin() + submitted_;
+    const auto entry = std::find_if(queue_.begin(), unsubmitted, [&](const Entry& each) {
+      return each.request.job.slot == completion->slot;
+    });
+    if (entry == unsubmitted) fail(ErrorKind::internal, "a job that is not open was completed");
+    entry->completion = completion;
   }
   return queue_.front().completion.has_value();
 }
@@ -63,7 +66,9 @@ bool Prefetcher::wait(int timeout_ms) {
 
 // The old workers may not have exited yet, so the new ones get new segments.
 void Prefetcher::replace_coordinator() {
+  const std::string failure = pool_->failure();
   stop();
+  if (!failure.empty()) fail(ErrorKind::resource, "the coordinator failed: {}", failure);
   if (!options_.restarts_coordinator) {
     fail(
         ErrorKind::worker,

@@ -51,15 +51,20 @@ class ProcessPool final : public Pool {
   bool wait(int timeout_ms) override {
     std::array<pollfd, 2> watched{
         {{bell_.descriptor(), POLLIN, 0}, {coordinator_.descriptor(), POLLIN, 0}}};
-    if (coordinator_.descriptor() >= 0) {
-      poll(watched.data(), watched.size(), timeout_ms);
-      bell_.silence();
-      if (watched[1].revents == 0) return true;
+    if (coordinator_.descriptor() < 0) return false;
+    poll(watched.data(), watched.size(), timeout_ms);
+    bell_.silence();
+    return watched[1].revents == 0;
+  }
+
+  std::string failure() const override {
+    if (control_.last_words[0] != '\0') return control_.last_words.data();
+    const int exit_code = reaps_ ? coordinator_.reap().exit_code : 0;
+    if (exit_code == kWrongVersionExitCode) {
+      return "loaderd-coordinator is not of the version that this process has loaded; if loaderd "
+             "was upgraded meanwhile, start the program again";
     }
-    if (control_.last_words[0] != '\0') {
-      fail(ErrorKind::resource, "the coordinator failed: {}", control_.last_words.data());
-    }
-    return false;
+    return exit_code == 0 ? "" : fmt::format("it exited with code {}; see stderr", exit_code);
   }
 
   uint64_t worker_deaths() const override { return control_.worker_deaths; }

@@ -82,9 +82,14 @@ Extent Slot::store(Bytes bytes) {
   return extent;
 }
 
-void Slot::fail(Outcome& outcome, const Error& error) {
-  outcome.error_kind = error.kind();
-  outcome.message = store(bytes_of(error.what()));
+void Slot::fail(Outcome& outcome, const Error& error) noexcept {
+  try {
+    outcome.message = store(bytes_of(error.what()));
+    outcome.error_kind = error.kind();
+  } catch (...) {
+    outcome.message = {};
+    outcome.error_kind = ErrorKind::resource;
+  }
   outcome.status.store(Outcome::Status::failed, std::memory_order_release);
 }
 

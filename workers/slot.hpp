@@ -97,7 +97,8 @@ class Slot {
 
   Extent allocate(uint64_t bytes);
   Extent store(Bytes bytes);
-  void fail(Outcome& outcome, const Error& error);
+  // With no room for the message, it leaves a resource error that has none.
+  void fail(Outcome& outcome, const Error& error) noexcept;
   void add_times(const StageTimes& times);
 
   int descriptor() const { return segment_.descriptor(); }

@@ -1,6 +1,7 @@
 #include "workers/slot_store.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 namespace loaderd {
 
@@ -10,6 +11,7 @@ SlotStore::SlotStore(uint32_t job_count) : owners_(std::make_shared<Owners>(job_
 }
 
 uint32_t SlotStore::acquire() {
+  take_back_returned();
   // The lowest, so that the spare ones stay without pages.
   const auto owner = std::find(owners_->begin(), owners_->end(), Owner::nobody);
   if (owner == owners_->end()) fail(ErrorKind::internal, "no slot is free");
@@ -17,14 +19,32 @@ uint32_t SlotStore::acquire() {
   return owner - owners_->begin();
 }
 
+void SlotStore::release(uint32_t slot) {
+  loans_.erase(slot);
+  (*owners_)[slot] = Owner::nobody;
+}
+
+void SlotStore::take_back_returned() {
+  for (auto next = loans_.begin(); next != loans_.end();) {
+    auto& [slot, watch] = *next++;
+    if ((*owners_)[slot] == Owner::forked_children && watch.children_gone()) release(slot);
+  }
+}
+
 std::shared_ptr<void> SlotStore::lend(uint32_t slot) {
-  if (std::count(owners_->begin(), owners_->end(), Owner::user) >= kMaxLent) return nullptr;
+  take_back_returned();
+  if (loans_.size() >= kMaxLent) return nullptr;
+  try {
+    loans_.try_emplace(slot);
+  } catch (const std::system_error&) {
+    return nullptr;  // A copy needs no descriptors.
+  }
   (*owners_)[slot] = Owner::user;
   const std::shared_ptr<shm::Mapping> mapping = slots_[slot].mapping();
   mapping->pin();
   return {mapping->data(), [mapping, owners = owners_, slot](void*) {
             mapping->unpin();
-            (*owners)[slot] = Owner::nobody;
+            (*owners)[slot] = Owner::forked_children;
           }};
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <vector>
 
+#include "shm/fork_watch.hpp"
 #include "workers/slot.hpp"
 
 namespace loaderd {
@@ -20,17 +22,21 @@ class SlotStore {
   std::span<Slot> slots() { return slots_; }
   // One is always free while fewer than `job_count` are acquired.
   uint32_t acquire();
-  void release(uint32_t slot) { (*owners_)[slot] = Owner::nobody; }
+  void release(uint32_t slot);
   // Hands an acquired slot to the user until the result is dropped, which may happen on any thread
   // and after the store is gone. Null, with nothing changed, if the user holds too many.
   std::shared_ptr<void> lend(uint32_t slot);
 
  private:
-  enum class Owner : uint8_t { nobody, job, user };
+  enum class Owner : uint8_t { nobody, job, user, forked_children };
   using Owners = std::vector<std::atomic<Owner>>;
+
+  void take_back_returned();
 
   std::vector<Slot> slots_;
   std::shared_ptr<Owners> owners_;
+  // By slot. A child forked during a loan sees the batch for as long as it lives.
+  std::map<uint32_t, shm::ForkWatch> loans_;
 };
 
 }  // namespace loaderd

@@ -47,6 +47,10 @@ Field read_field(const loaderd_field& field) {
   if (dtype.bits < 8 || !std::has_single_bit(dtype.bits)) {
     fail(ErrorKind::argument, "the field '{}' must have 8, 16, 32, 64 or 128 bits", name);
   }
+  if (dtype.code > DType::floating && dtype != kBfloat16 && dtype != kBool) {
+    fail(ErrorKind::argument, "the field '{}' has no type of code {} and {} bits", name, dtype.code,
+         dtype.bits);
+  }
   if (field.rank < 0) fail(ErrorKind::argument, "the field '{}' has a negative rank", name);
   const Shape shape =
       field.rank == 0 ? Shape{} : Shape(std::span(given(field.shape, "shape"), field.rank));

@@ -10,6 +10,9 @@ namespace {
 
 void raise_if_failed(Slot& slot, const Outcome& outcome) {
   if (!outcome.is(Outcome::Status::failed)) return;
+  if (outcome.error_kind == ErrorKind::resource && outcome.message.bytes == 0) {
+    fail(ErrorKind::resource, "a worker ran out of memory, with none left to say more");
+  }
   throw Error(outcome.error_kind, std::string(slot.text(outcome.message)));
 }
 

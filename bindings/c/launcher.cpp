@@ -45,6 +45,13 @@ std::optional<uint64_t> read_number(const char* variable) {
   return number;
 }
 
+// sbatch gives its script rank 0 of the job's tasks, though it starts only that one.
+bool is_batch_script(const Variables& variables, uint64_t rank) {
+  const char* environment = std::getenv("ENVIRONMENT");
+  return &variables == &kLaunchers.back() && rank == 0 && environment != nullptr &&
+         std::string_view(environment) == "BATCH";
+}
+
 // The cores' worth of time that the cgroups allow.
 uint64_t cgroup_cores() {
   uint64_t cores = UINT64_MAX;
@@ -62,9 +69,9 @@ uint64_t cgroup_cores() {
 
 std::optional<Launcher> find_launcher() {
   for (const Variables& variables : kLaunchers) {
-    const auto rank = read_number(variables.rank);
     const auto world_size = read_number(variables.world_size);
-    if (!rank || !world_size) continue;
+    const auto rank = world_size ? read_number(variables.rank) : std::nullopt;
+    if (!rank || is_batch_script(variables, *rank)) continue;
     if (*rank >= *world_size) {
       fail(ErrorKind::argument, "{} is {}, which is not below {}, {}", variables.rank, *rank,
            variables.world_size, *world_size);
@@ -73,6 +80,15 @@ std::optional<Launcher> find_launcher() {
                     std::max<uint64_t>(1, read_number(variables.local_ranks).value_or(1))};
   }
   return std::nullopt;
+}
+
+void refuse_world_without_rank() {
+  const Variables& variables = kLaunchers.front();
+  if (read_number(variables.world_size).value_or(1) > 1 && !read_number(variables.rank)) {
+    fail(ErrorKind::argument,
+         "{} is set but {} is not, so every rank would get the same data; give rank and world_size",
+         variables.world_size, variables.rank);
+  }
 }
 
 uint32_t default_worker_count() {

@@ -14,6 +14,9 @@ struct Launcher {
 };
 
 std::optional<Launcher> find_launcher();
+// Throws an argument Error if the environment has ranks but does not say which one this is, as
+// under torch.multiprocessing.spawn.
+void refuse_world_without_rank();
 
 // The cores that this process may use, shared among the ranks on its machine.
 uint32_t default_worker_count();

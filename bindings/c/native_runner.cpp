@@ -82,7 +82,7 @@ extern "C" int loaderd_coordinator_main(int argc, char** argv) {
   if (std::string_view(argv[kVersionArgument]) != LOADERD_VERSION) {
     std::fprintf(stderr, "loaderd: %s is version %s, but the library that started it is %s\n",
                  argv[0], LOADERD_VERSION, argv[kVersionArgument]);
-    return EXIT_FAILURE;
+    return kWrongVersionExitCode;
   }
   std::vector<int> descriptors;
   for (const char* text : std::span(argv, argc).subspan(kIndexArgument)) {

@@ -53,7 +53,10 @@ void read_ranks(const Value& options, Sharding& sharding) {
   }
   if (!distributed.is_null() && !distributed.boolean()) return;
   const auto launcher = find_launcher();
-  if (!launcher || launcher->world_size == 1) return;
+  if (!launcher || launcher->world_size == 1) {
+    if (!distributed.is_null()) refuse_world_without_rank();
+    return;
+  }
   if (distributed.is_null()) {
     fail(
         ErrorKind::argument,
