@@ -1,8 +1,13 @@
-test_sources = files('support/main.cpp', 'support/files.cpp')
+test_main = files('support/main.cpp')
+test_sources = [test_main, files('support/files.cpp')]
 test_dependencies = [core]
 subdir('loader/codecs')
 subdir('loader/ops')
 subdir('loader/pixels')
+subdir('loader/plan')
+subdir('rng')
+subdir('shm')
+subdir('workers')
 
 unit_tests = executable('unit-tests', test_sources,
   cpp_args: ['-DLOADERD_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
@@ -10,3 +15,5 @@ unit_tests = executable('unit-tests', test_sources,
   dependencies: test_dependencies,
   override_options: ['optimization=1'])
 test('unit', unit_tests, timeout: 900)
+
+subdir('bindings')

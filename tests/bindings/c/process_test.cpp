@@ -1,0 +1,120 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+
+#include "tests/bindings/support.hpp"
+#include "tests/support/process.hpp"
+
+namespace loaderd::testing {
+namespace {
+
+constexpr const char* kInline = R"({"batch_size": 4, "num_workers": 0})";
+constexpr const char* kTwoWorkers = R"({"batch_size": 4, "num_workers": 2})";
+
+// The second batch of three fails with this status and message, and the others arrive.
+void check_second_batch_fails(SampleHook hook, loaderd_status status, const char* message) {
+  const Loader loader(noise(12, hook), R"({"batch_size": 4, "num_workers": 2, "timeout": 1})");
+  for (const loaderd_status expected : {+LOADERD_OK, status, +LOADERD_OK, +LOADERD_END}) {
+    loaderd_batch* batch = nullptr;
+    CHECK(loaderd_next(loader.get(), nullptr, &batch) == expected);
+    loaderd_batch_release(batch, nullptr);
+  }
+  CHECK(loaderd_last_error() == doctest::Contains(message));
+}
+
+const char* hang_at_six(uint64_t index) {
+  while (index == 6) pause();
+  return nullptr;
+}
+
+}  // namespace
+
+TEST_CASE("killing workers and coordinators between batches changes no byte") {
+  const Photos photos;
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed)
+  for (const Dataset& dataset : {photos.open(), noise(23)}) {
+    Loader calm(dataset, kInline);
+    Loader loader(dataset, kTwoWorkers);
+    for (int epoch = 0; epoch < 4; ++epoch) {
+      Rows rows;
+      for (const Batch& batch : loader) {
+        const std::vector<pid_t> pids = processes(loader);
+        // The coordinator once a pass, and otherwise a worker if one has started.
+        if (rows.size() == 12) kill(pids.front(), SIGKILL);
+        if (rows.size() < 12 && pids.size() > 1)
+          kill(pids[1 + random() % (pids.size() - 1)], SIGKILL);
+        append(batch, rows);
+      }
+      CHECK((rows == read_pass(calm)));
+    }
+    CHECK(statistic(loader, "worker_restarts") > 0);
+    CHECK(statistic(loader, "coordinator_restarts") > 0);
+  }
+}
+
+TEST_CASE("a callback's failure names its sample") {
+  check_second_batch_fails([](uint64_t index) { return index == 6 ? "no such row" : nullptr; },
+                           LOADERD_ERROR_DATA, "sample 6: no such row");
+}
+
+TEST_CASE("a callback's exception becomes a status") {
+  const auto hook = [](uint64_t index) -> const char* {
+    if (index == 6) throw std::bad_alloc();
+    return nullptr;
+  };
+  check_second_batch_fails(hook, LOADERD_ERROR_RESOURCE, "sample 6: out of memory");
+}
+
+TEST_CASE("a sample that kills its workers is named with the signal") {
+  const auto hook = [](uint64_t index) -> const char* {
+    if (index == 6) raise(SIGKILL);
+    return nullptr;
+  };
+  check_second_batch_fails(hook, LOADERD_ERROR_WORKER,
+                           "sample 6 killed 3 workers in a row; the last was killed by SIGKILL");
+}
+
+TEST_CASE("a sample that never ends is named after the timeout") {
+  check_second_batch_fails(hang_at_six, LOADERD_ERROR_WORKER, "sample 6 timed out");
+}
+
+TEST_CASE("a wait can run out, and closing ends even a stuck worker") {
+  std::vector<pid_t> pids;
+  {
+    Loader loader(noise(12, hang_at_six), kTwoWorkers);
+    loader.next();
+    CHECK(loaderd_wait(loader.get(), 20) == LOADERD_PENDING);
+    pids = processes(loader);
+  }
+  CHECK(pids.size() == 3);
+  for (const pid_t pid : pids) CHECK(kill(pid, 0) != 0);
+}
+
+TEST_CASE("a pause ends the processes and loses nothing") {
+  const Dataset dataset = noise(23);
+  Loader calm(dataset, kInline);
+  Loader loader(dataset, kTwoWorkers);
+  Rows rows;
+  for (const Batch& batch : loader) {
+    check(loaderd_pause(loader.get()));
+    CHECK(processes(loader).empty());
+    append(batch, rows);
+  }
+  CHECK((rows == read_pass(calm)));
+}
+
+TEST_CASE("a forked child is refused its parent's loader, and cannot close it") {
+  Loader loader(noise(23), kTwoWorkers);
+  loader.next();
+  CHECK(holds_in_child([&] {
+    const loaderd_status status = loaderd_wait(loader.get(), 0);
+    loaderd_close(loader.get());
+    return status == LOADERD_ERROR_ARGUMENT;
+  }));
+  CHECK(read_pass(loader).size() == 23);
+  CHECK(statistic(loader, "coordinator_restarts") == 0);
+}
+
+}  // namespace loaderd::testing

@@ -1,0 +1,96 @@
+#include <dlpack/dlpack.h>
+
+#include <cstring>
+
+#include "tests/bindings/support.hpp"
+
+namespace loaderd::testing {
+namespace {
+
+static_assert(std::ranges::input_range<Loader>);
+
+std::string options(int workers, int batch_size) {
+  return R"({"shuffle": true, "seed": 7, "num_workers": )" + std::to_string(workers) +
+         R"(, "batch_size": )" + std::to_string(batch_size) + "}";
+}
+
+void check_pass_equals_samples(const Dataset& dataset, Loader& loader, uint64_t epoch) {
+  const Rows rows = read_pass(loader);
+  CHECK(rows.size() == dataset.size());
+  for (const auto& [index, bytes] : rows) {
+    const Batch sample = dataset.sample({7, epoch, static_cast<uint64_t>(index)});
+    const Tensor tensor = sample.tensors().front();
+    CHECK((bytes == std::string_view(static_cast<char*>(tensor.data), tensor.bytes)));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("each range-for is an epoch of the dataset's own samples") {
+  const Photos photos;
+  for (const Dataset& dataset : {photos.open(), noise(23)}) {
+    for (const int workers : {0, 1, 3}) {
+      Loader loader(dataset, options(workers, 2 + workers));
+      for (const uint64_t epoch : {0, 1}) check_pass_equals_samples(dataset, loader, epoch);
+      CHECK(statistic(loader, "worker_restarts") + statistic(loader, "coordinator_restarts") == 0);
+    }
+  }
+}
+
+TEST_CASE("a saved state goes on in a loader of another shape") {
+  const Dataset dataset = noise(23);
+  Loader unbroken(dataset, options(0, 1));
+  Loader first(dataset, options(2, 4));
+  Loader second(dataset, options(1, 3));
+  Rows rows;
+  for (int step = 0; step < 2; ++step) append(*first.next(), rows);
+  second.load_state(first.save_state());
+  CHECK(second.progress().position == 8);
+  for (const Batch& batch : second) append(batch, rows);
+  CHECK((rows == read_pass(unbroken)));
+}
+
+TEST_CASE("kept batches outlive later passes and their loader and dataset") {
+  std::vector<Batch> kept;
+  Rows then;
+  {
+    Loader loader(noise(40), options(2, 4));
+    for (Batch& batch : loader) append(kept.emplace_back(std::move(batch)), then);
+    read_pass(loader);
+  }
+  Rows now;
+  for (const Batch& batch : kept) append(batch, now);
+  CHECK(now.size() == 40);
+  CHECK((now == then));
+}
+
+TEST_CASE("a DLPack tensor outlives its batch") {
+  Rows rows;
+  DLManagedTensor* exported = nullptr;
+  {
+    Loader loader(noise(40), options(1, 4));
+    if (const auto batch = loader.next()) {
+      append(*batch, rows);
+      exported = batch->to_dlpack(0);
+    }
+    read_pass(loader);
+  }
+  REQUIRE(exported != nullptr);
+  const DLTensor& tensor = exported->dl_tensor;
+  CHECK((tensor.ndim == 2 && tensor.shape[0] == 4 && tensor.device.device_type == kDLCPU));
+  CHECK((tensor.dtype.code == kDLUInt && tensor.dtype.bits == 64 && tensor.dtype.lanes == 1));
+  CHECK(std::memcmp(tensor.data, rows[0].second.data(), rows[0].second.size()) == 0);
+  exported->deleter(exported);
+}
+
+TEST_CASE("a bad batch throws, and the pass goes on") {
+  const Photos photos;
+  Loader loader(photos.open(), R"({"batch_size": 4, "num_workers": 2})");
+  std::filesystem::resize_file(photos.file(5), 100);
+  const Batch first = *loader.next();
+  CHECK_THROWS_AS(first["label"].values<float>(), Error);
+  CHECK_THROWS_WITH_AS(loader.next(), doctest::Contains(photos.file(5).c_str()), Error);
+  CHECK((*loader.next())["index"].values<int64_t>()[0] == 8);
+}
+
+}  // namespace loaderd::testing

@@ -1,0 +1,11 @@
+# These see only the public interface, and use the built library and its coordinator.
+test('api', executable('api-tests',
+  'c/misuse_test.cpp',
+  'c/process_test.cpp',
+  'cpp/loader_test.cpp',
+  'support.cpp',
+  objects: unit_tests.extract_objects(test_main),
+  cpp_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+  include_directories: root_include,
+  dependencies: api,
+  override_options: ['optimization=0']), depends: product, timeout: 300)

@@ -1,0 +1,1 @@
+test_sources += files('cursor_test.cpp', 'sharding_test.cpp')

@@ -1,0 +1,1 @@
+test_sources += files('permutation_test.cpp', 'stream_test.cpp')

@@ -1,0 +1,1 @@
+test_sources += files('protocol_test.cpp', 'simulation.cpp', 'slot_test.cpp')
