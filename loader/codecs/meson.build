@@ -1,7 +1,24 @@
 subdir('jpeg')
 
-core_sources += files('bmp.cpp', 'decoder.cpp', 'exif.cpp', 'file_format.cpp', 'mask_decoder.cpp',
-                      'png.cpp', 'pnm.cpp', 'raster.cpp', 'raster_codecs.cpp', 'tiff.cpp',
-                      'tiff_file.cpp', 'webp.cpp')
-core_dependencies += [dependency('spng'), dependency('libwebp'), dependency('libwebpdemux'),
-                      dependency('libtiff-4', version: '>=4.5')]
+core_sources += files(
+  'bmp.cpp',
+  'decoder.cpp',
+  'exif.cpp',
+  'file_format.cpp',
+  'mask_decoder.cpp',
+  'png.cpp',
+  'png_rows.cpp',
+  'pnm.cpp',
+  'raster.cpp',
+  'raster_codecs.cpp',
+  'tiff.cpp',
+  'tiff_file.cpp',
+  'webp.cpp',
+)
+core_dependencies += [
+  dependency('libdeflate'),
+  dependency('libtiff-4', version: '>=4.5'),
+  dependency('libwebp'),
+  dependency('libwebpdemux'),
+  dependency('spng'),
+]

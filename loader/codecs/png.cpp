@@ -1,5 +1,8 @@
+#include "loader/codecs/png_chunks.hpp"
+#include "loader/codecs/png_rows.hpp"
 #include "loader/codecs/raster_codecs.hpp"
 
+#include <libdeflate.h>
 #include <spng.h>
 
 #include "loader/error.hpp"
@@ -12,6 +15,16 @@ void check(int status) {
   if (status == SPNG_EMEM) throw std::bad_alloc();
   if (status == SPNG_IO_EOF) fail(ErrorKind::data, "the PNG file is truncated");
   fail(ErrorKind::data, "the PNG file is damaged: {}", spng_strerror(status));
+}
+
+// libspng stops short of the last chunk's checksum.
+void check_pixel_chunks(Bytes file) {
+  for_each_png_chunk(file, [](const PngChunk& chunk) {
+    if (chunk.type != "IDAT") return;
+    const uint32_t crc =
+        libdeflate_crc32(0, chunk.type.data(), chunk.type.size() + chunk.data.size());
+    if (crc != chunk.crc) check(SPNG_ECHUNK_CRC);
+  });
 }
 
 int samples_of(uint8_t color_type) {
@@ -30,6 +43,7 @@ int samples_of(uint8_t color_type) {
 class PngCodec final : public RasterCodec {
  public:
   Size open(Bytes file) override {
+    file_ = file;
     // The chunks' CRCs already cover what zlib's checksum does.
     context_.reset(spng_ctx_new(SPNG_CTX_IGNORE_ADLER32));
     if (!context_) throw std::bad_alloc();
@@ -39,22 +53,33 @@ class PngCodec final : public RasterCodec {
   }
 
   Raster read() override {
-    size_t bytes = 0;
-    check(spng_decoded_image_size(context_.get(), SPNG_FMT_PNG, &bytes));
-    uint8_t* pixels = pixels_.reserve(bytes);
-    // libspng merges the passes of an interlaced file into the bits that are already there.
-    if (header_.interlace_method != SPNG_INTERLACE_NONE) std::memset(pixels, 0, bytes);
-    check(spng_decode_image(context_.get(), pixels, bytes, SPNG_FMT_PNG, 0));
-    return {.data = pixels,
-            .stride = static_cast<ptrdiff_t>(bytes / header_.height),
-            .size = size(),
-            .color = color(),
-            .samples = samples_of(header_.color_type),
-            .bits = header_.bit_depth,
-            .palette = color() == Raster::Color::indexed ? read_palette() : nullptr};
+    check_pixel_chunks(file_);
+    Raster raster{.size = size(),
+                  .color = color(),
+                  .samples = samples_of(header_.color_type),
+                  .bits = header_.bit_depth,
+                  .order = std::endian::big,
+                  .palette = color() == Raster::Color::indexed ? read_palette() : nullptr};
+    const int pixel_bits = raster.samples * raster.bits;
+    const ptrdiff_t row_bytes = (int64_t{header_.width} * pixel_bits + 7) / 8;
+    if (header_.interlace_method == SPNG_INTERLACE_NONE) {
+      raster.data =
+          rows_.read(file_, {static_cast<size_t>(row_bytes), header_.height, (pixel_bits + 7) / 8});
+    }
+    raster.stride = raster.data != nullptr ? row_bytes + 1 : row_bytes;
+    if (raster.data == nullptr) raster.data = read_with_libspng(row_bytes * header_.height);
+    return raster;
   }
 
  private:
+  const uint8_t* read_with_libspng(size_t bytes) {
+    uint8_t* pixels = pixels_.reserve(bytes);
+    // libspng merges the passes of an interlaced file into the bits that are already there.
+    if (header_.interlace_method != SPNG_INTERLACE_NONE) std::memset(pixels, 0, bytes);
+    check(spng_decode_image(context_.get(), pixels, bytes, SPNG_FMT_RAW, 0));
+    return pixels;
+  }
+
   Size size() const { return checked_size(header_.width, header_.height); }
 
   Raster::Color color() const {
@@ -74,6 +99,8 @@ class PngCodec final : public RasterCodec {
   }
 
   std::unique_ptr<spng_ctx, decltype(&spng_ctx_free)> context_{nullptr, spng_ctx_free};
+  Bytes file_;
+  PngRows rows_;
   spng_ihdr header_{};
   Palette palette_{};
   Scratch<uint8_t> pixels_;

@@ -7,7 +7,7 @@ namespace loaderd {
 struct PngChunk {
   std::string_view type;
   Bytes data;
-  Bytes whole;  // length, type, data and CRC
+  uint32_t crc;  // of the type and the data, which follows it in the file
 };
 
 // Calls `visit` for each chunk of a PNG file, up to the last one or one that is cut short.
@@ -19,7 +19,8 @@ void for_each_png_chunk(Bytes file, Visit visit) {
     const size_t length = load_unsigned(rest.data(), 4, std::endian::big);
     const std::string_view type = text_of(rest.subspan(4, 4));
     if (length > rest.size() - kFrameBytes || type == "IEND") return;
-    visit(PngChunk{type, rest.subspan(8, length), rest.first(kFrameBytes + length)});
+    visit(PngChunk{type, rest.subspan(8, length),
+                   load_unsigned(&rest[8 + length], 4, std::endian::big)});
     rest = rest.subspan(kFrameBytes + length);
   }
 }

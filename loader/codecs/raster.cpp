@@ -87,8 +87,12 @@ void convert_grey(const Raster& raster, Box row, uint8_t* plane) {
 }
 
 void convert_indexed(const Raster& raster, Box row, Planes planes) {
+  const Palette& palette = *raster.palette;
+  const bool plain = raster.is_plain_bytes() && raster.samples == 1;
+  const uint8_t* indices = raster.row(row.top);
   for (int x = 0; x < row.width; ++x) {
-    const auto [red, green, blue] = (*raster.palette)[raster.sample(row.left + x, row.top, 0)];
+    const auto [red, green, blue] =
+        palette[plain ? indices[row.left + x] : raster.sample(row.left + x, row.top, 0)];
     planes[0][x] = red;
     planes[1][x] = green;
     planes[2][x] = blue;

@@ -41,6 +41,9 @@ float normalize(int byte, const NormalizeFormula& formula, int channel) {
 
 }  // namespace
 
+uint16_t to_float16(float value) { return std::bit_cast<uint16_t>(static_cast<_Float16>(value)); }
+float from_float16(uint16_t bits) { return std::bit_cast<_Float16>(bits); }
+
 TensorFormat::TensorFormat() {
   for (Table& table : tables_) std::iota(table.begin(), table.end(), 0);
 }

@@ -10,9 +10,12 @@
 
 namespace loaderd {
 
+uint16_t to_float16(float value);
+float from_float16(uint16_t bits);
+
 // The bits of a float32, or of the nearest float16 or bfloat16, with ties to even.
 inline uint32_t encode_float(float value, DType dtype) {
-  if (dtype == kFloat16) return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
+  if (dtype == kFloat16) return to_float16(value);
   const auto bits = std::bit_cast<uint32_t>(value);
   if (dtype == kFloat32) return bits;
   const uint32_t odd = (bits >> 16) & 1;
@@ -20,7 +23,7 @@ inline uint32_t encode_float(float value, DType dtype) {
 }
 
 inline float decode_float(uint32_t bits, DType dtype) {
-  if (dtype == kFloat16) return std::bit_cast<_Float16>(static_cast<uint16_t>(bits));
+  if (dtype == kFloat16) return from_float16(bits);
   return std::bit_cast<float>(dtype == kFloat32 ? bits : bits << 16);
 }
 

@@ -45,10 +45,33 @@ def noise(count):
     return np.random.default_rng(count).bytes(count)
 
 
+def png(width, height, bits, color_type, stream):
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, bits, color_type, 0, 0, 0)
+    bodies = [header, b"IDAT" + stream[:9], b"IDAT" + stream[9:], b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, bodies))
+
+
+def filtered_png(pixel_bits, bits, color_type, filters=(4, 0, 1, 2, 3) * 40, extra=b""):
+    """Any bytes are valid differences. Small ones make the ties that Paeth's filter must break."""
+    width = 40
+    rows = np.random.default_rng(0).integers(-2, 3, (len(filters), 1 + width * pixel_bits // 8))
+    rows[:, 0] = filters
+    stream = zlib.compress(rows.astype(np.uint8).tobytes() + extra)
+    return png(width, len(filters), bits, color_type, stream)
+
+
 DEEP = PIXELS.astype(np.uint16) * 251
 FILES = {
     **{f"png-{mode}": encode("png", mode) for mode in ["1", "L", "LA", "P", "RGB", "RGBA"]},
     **{f"bmp-{mode}": encode("bmp", mode) for mode in ["1", "L", "P", "RGB", "RGBA"]},
+    **{
+        f"png-filters-{layout[0]}-bits": filtered_png(*layout)
+        for layout in [(2, 2, 0), (8, 8, 0), (16, 8, 4), (24, 8, 2), (32, 8, 6), (48, 16, 2)]
+    },
+    "png-extra-bytes": filtered_png(24, 8, 2, extra=b"left over"),
     "bmp-top-down": bmp(24, noise(48), height=-3),
     "bmp-555": bmp(16, noise(36)),
     "bmp-565": bmp(16, noise(36), struct.pack("<III", 0xF800, 0x7E0, 0x1F), 3),
@@ -121,9 +144,12 @@ def test_a_truncated_file_is_refused_even_if_the_crop_misses_the_damage(tmp_path
         data.sample(0)
 
 
-def huge_png():
-    header = b"IHDR" + struct.pack(">IIBBBBB", 20000, 20000, 8, 2, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + header + struct.pack(">I", zlib.crc32(header))
+def test_a_damaged_png_is_refused(tmp_path):
+    flipped = bytearray(FILES["png-RGB"])
+    flipped[-14] ^= 1  # in the checksum of the pixels
+    for file in [flipped, filtered_png(8, 8, 0, filters=[1, 5])]:
+        with pytest.raises(loaderd.DataError, match="the PNG file is damaged"):
+            dataset_of(tmp_path, file).sample(0)
 
 
 def huge_jpeg():
@@ -147,7 +173,7 @@ def huge_tiff():
 
 
 HUGE = {
-    "png": huge_png(),
+    "png": png(20000, 20000, 8, 2, b""),
     "jpeg": huge_jpeg(),
     "webp": huge_webp(),
     "tiff": huge_tiff(),
