@@ -11,7 +11,9 @@
 #include <mutex>
 
 #include "bindings/c/launcher.hpp"
+#include "loader/hash.hpp"
 #include "loader/log.hpp"
+#include "loader/ops/pipeline.hpp"
 #include "loader/pixels/simd.hpp"
 
 namespace loaderd {
@@ -68,6 +70,12 @@ std::shared_ptr<const std::string> claim(const std::string& path, const Identity
   return holder;
 }
 
+// The digests are taken before it, so only this shows that it has changed.
+std::string fingerprint_batch_transform(const ProducerOptions& options) {
+  if (!options.batch_transform) return "none";
+  return to_hex(Pipeline(*options.batch_transform, Subject::batch).fingerprint());
+}
+
 std::string step_line(const DigestLog::Step& step, std::span<const SampleRecord> samples) {
   std::string line = fmt::format("step {} {} {}", step.start.epoch, step.number, step.first);
   const auto end = std::back_inserter(line);
@@ -108,6 +116,8 @@ DigestLog::DigestLog(const Options& options, const SharedDataset& dataset, bool 
       .set("order", identity.order)
       .set("dataset", identity.dataset)
       .set("pipeline", identity.pipeline)
+      .set("batch_transform", fingerprint_batch_transform(options.producer))
+      .set("batch_size", options.sharding.batch_size)
       .set("options", Report::from_json(options.json))
       .set("directory", std::filesystem::current_path(removed).string());
   if (is_native && dataset.index) {

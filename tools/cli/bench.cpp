@@ -107,7 +107,7 @@ Json time_loader(const Setup& setup, const Dataset& dataset, const Flags& flags)
   uint64_t taken = 1;
   const uint64_t warm_up = 2 * Json::parse(loader.stats())["prefetch"].count() + 2;
   for (; taken < warm_up; ++taken) take_batch(loader);
-  const double wanted = static_cast<double>(flags.epochs) * loader.progress().steps;
+  const double wanted = static_cast<double>(flags.epochs.value_or(1)) * loader.progress().steps;
   const Reading start(loader);
   for (double done = 0; done < 1; bar.show(done)) {
     take_batch(loader);
@@ -159,24 +159,22 @@ void print(const Setup& setup, const Json& result) {
 }  // namespace
 
 ExitCode bench(const Flags& flags) {
-  const Setup setup = Setup::read(flags, kBatchSize, kPhotoCount);
+  Setup setup = Setup::read(flags, kPhotoCount);
   const auto start = Clock::now();
   const Dataset dataset = setup.open();
   const double open_seconds = seconds_since(start);
+  setup.options = setup.options.with({{"batch_size", setup.batch_size(dataset, kBatchSize)}});
   Json::Members result = time_loader(setup, dataset, flags).members();
-  const Json digest = flags.no_digest ? Json() : hex(take_digest(setup, dataset, flags.epochs));
+  const Json digest =
+      flags.no_digest ? Json() : hex(take_digest(setup, dataset, flags.epochs.value_or(1)));
   result.insert(result.end(), {{"open_seconds", open_seconds},
                                {"length", dataset.size()},
-                               {"epochs", flags.epochs},
+                               {"epochs", flags.epochs.value_or(1)},
                                {"batch_size", setup.options["batch_size"]},
                                {"seed", setup.options["seed"]},
                                {"shuffle", setup.options["shuffle"]},
                                {"digest", digest}});
-  if (flags.json) {
-    fmt::print("{}\n", Json::object(result).dump(2));
-  } else {
-    print(setup, Json::object(result));
-  }
+  flags.json ? print_json(Json::object(result)) : print(setup, Json::object(result));
   return kFine;
 }
 

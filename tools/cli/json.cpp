@@ -102,10 +102,13 @@ Json Json::with(const Members& changes) const {
   return Json(share(std::move(tree)));
 }
 
-std::string Json::dump(int indent) const {
-  return json_->dump(indent, ' ', false, Tree::error_handler_t::replace);
+std::string Json::dump(int indent, bool ascii) const {
+  return json_->dump(indent, ' ', ascii, Tree::error_handler_t::replace);
 }
 
 bool Json::operator==(const Json& other) const { return *json_ == *other.json_; }
+
+// With everything past ASCII escaped, no control character reaches the terminal.
+void print_json(const Json& result) { fmt::print("{}\n", result.dump(2, /*ascii=*/true)); }
 
 }  // namespace loaderd::cli

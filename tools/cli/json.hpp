@@ -43,7 +43,7 @@ class Json {
   // This object with `changes` in place of its own members. A null removes one.
   Json with(const Members& changes) const;
   // Bytes that are not UTF-8, as file names may hold, come out as U+FFFD.
-  std::string dump(int indent = -1) const;
+  std::string dump(int indent = -1, bool ascii = false) const;
   bool operator==(const Json& other) const;
 
  private:
@@ -51,5 +51,8 @@ class Json {
 
   std::shared_ptr<const nlohmann::ordered_json> json_;
 };
+
+// What --json prints.
+void print_json(const Json& result);
 
 }  // namespace loaderd::cli

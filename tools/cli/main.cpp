@@ -45,15 +45,26 @@ void add_sample_flags(CLI::App& command, Flags& flags) {
   command.add_flag("--json", flags.json, "Print one JSON object");
 }
 
+void add_workers(CLI::App& command, Flags& flags) {
+  add_count(command, "--workers", flags.workers, 0, "Worker processes");
+}
+
+void add_shuffle(CLI::App& command, Flags& flags) {
+  command.add_flag_callback(
+      "--shuffle", [&flags] { flags.shuffle = true; }, "The default, except with --pipeline eval");
+  command
+      .add_flag_callback(
+          "--no-shuffle", [&flags] { flags.shuffle = false; }, "Keep the dataset's own order")
+      ->excludes("--shuffle");
+}
+
 void add_loader_flags(CLI::App& command, Flags& flags) {
   add_sample_flags(command, flags);
-  add_count(command, "--workers", flags.workers, 0, "Worker processes (the usable cores)");
+  add_workers(command, flags);
   add_count(command, "--batch-size", flags.batch_size, 1, "Samples in a batch");
-  add_count(command, "--epochs", flags.epochs, 1, "Passes over the data (1)");
-  add_text(command, "--device", flags.device, "Where batches are delivered (cpu)");
-  command.add_flag_function(
-      "--shuffle,!--no-shuffle", [&flags](int64_t votes) { flags.shuffle = votes > 0; },
-      "Shuffle; the default except with --pipeline eval");
+  add_count(command, "--epochs", flags.epochs, 1, "Passes over the data");
+  add_text(command, "--device", flags.device, "Where batches are delivered: cpu, cuda or cuda:N");
+  add_shuffle(command, flags);
 }
 
 void add_bench_flags(CLI::App& command, Flags& flags) {
@@ -62,6 +73,33 @@ void add_bench_flags(CLI::App& command, Flags& flags) {
   command.add_option("--seconds", flags.seconds, "Time further epochs until this has passed (3)")
       ->check(CLI::Range(0.0, 1e6).description(""));
   command.add_flag("--no-digest", flags.no_digest, "Skip the second pass, which takes the digest");
+}
+
+void add_verify_flags(CLI::App& command, Flags& flags) {
+  add_text(command, "DATA", flags.data, std::string(kDataHelp) + kGeneratedHelp);
+  add_loader_flags(command, flags);
+  add_count(command, "--samples", flags.samples, 1, "At most this many of each epoch (1024)");
+}
+
+void add_diff_flags(CLI::App& command, Flags& flags) {
+  add_text(command, "A", flags.data, "A digest log, a JSON description or a dataset")->required();
+  add_text(command, "B", flags.other, "Another of the same kind")->required();
+  add_loader_flags(command, flags);
+}
+
+void add_preview_flags(CLI::App& command, Flags& flags) {
+  add_text(command, "DATA", flags.data, kDataHelp)->required();
+  add_sample_flags(command, flags);
+  add_shuffle(command, flags);
+  add_count(command, "--samples", flags.samples, 1, "How many to draw (24)");
+  command.add_option("-o,--output", flags.output, "The PNG to write (preview.png)");
+  command.add_flag("--force", flags.force, "Replace that file if it exists");
+}
+
+void add_check_flags(CLI::App& command, Flags& flags) {
+  add_text(command, "DATA", flags.data, kDataHelp)->required();
+  add_sample_flags(command, flags);
+  add_workers(command, flags);
 }
 
 struct Command {
@@ -73,6 +111,11 @@ struct Command {
 
 constexpr Command kCommands[] = {
     {"bench", "Measure speed, CPU time and memory, and take the digest", add_bench_flags, bench},
+    {"verify", "Rerun across workers, ranks, a resume, kills and devices", add_verify_flags,
+     verify},
+    {"diff", "Find the first step, sample and op at which two runs differ", add_diff_flags, diff},
+    {"preview", "Draw a contact sheet of augmented samples", add_preview_flags, preview},
+    {"check", "List every sample that cannot be read", add_check_flags, check_samples},
 };
 
 int run(int argc, char** argv) {

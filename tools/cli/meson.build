@@ -1,12 +1,23 @@
 cli_sources = files(
   'bench.cpp',
+  'blame.cpp',
+  'check.cpp',
+  'comparison.cpp',
+  'diagnosis.cpp',
+  'diff.cpp',
   'json.cpp',
+  'log_reader.cpp',
   'main.cpp',
   'paths.cpp',
   'photos.cpp',
+  'picture.cpp',
+  'preview.cpp',
   'scratch_folder.cpp',
   'setup.cpp',
   'terminal.cpp',
+  'tiles.cpp',
+  'values.cpp',
+  'verify.cpp',
 )
 
 # In the Python package a script named `loaderd` starts it.

@@ -23,7 +23,7 @@ struct Kind {
 };
 
 constexpr Kind kImages{"ImageFolder", "*.@(jpg|jpeg|png|ppm|bmp|pgm|tif|tiff|webp)"};
-constexpr Kind kClouds{"PointClouds", "*.@(npy|npz|ply|pcd|off|xyz|pts|bin)"};
+constexpr Kind kClouds{"PointClouds", "*.@(npy|bin)"};
 constexpr Kind kList{"FileList", "*.@(csv|tsv|txt|lst)"};
 constexpr Kind kShards[] = {
     {"WebDataset", "*.@(tar|tar.gz|tgz)"},
@@ -113,17 +113,17 @@ Json describe_folder(const fs::path& root) {
   fail("{} holds no images, point clouds or shards", root.string());
 }
 
-Json anchor(const Json& value, const fs::path& folder) {
+Json anchor(const Json& value, const fs::path& folder, Anchoring anchoring) {
   if (value.is_list()) {
     std::vector<Json> paths = value.items();
-    for (Json& path : paths) path = anchor(path, folder);
+    for (Json& path : paths) path = anchor(path, folder, anchoring);
     return Json::list(paths);
   }
   if (!value.is_text()) return value;
   const std::string beside = folder / value.text();
   const std::vector<fs::path> there = matches(beside);
   const std::vector<fs::path> here = matches(value.text());
-  if (here.empty()) return beside;
+  if (here.empty() || (!there.empty() && anchoring == Anchoring::prefer_folder)) return beside;
   if (!there.empty() && !fs::equivalent(here.front(), there.front())) {
     fail(
         "'{}' exists both beside the description, in {}, and in the working directory; write the "
@@ -149,11 +149,11 @@ Json describe_path(const fs::path& path) {
       path.string());
 }
 
-Json anchor_paths(const Json& dataset, const fs::path& folder) {
+Json anchor_paths(const Json& dataset, const fs::path& folder, Anchoring anchoring) {
   Json::Members changes;
   for (const std::string& key : {place_argument(dataset["dataset"]), std::string("root"),
                                  std::string("masks"), std::string("split")}) {
-    changes.emplace_back(key, anchor(dataset[key], folder));
+    changes.emplace_back(key, anchor(dataset[key], folder, anchoring));
   }
   return dataset.with(changes);
 }

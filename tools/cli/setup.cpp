@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
+#include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <functional>
 
 #include "paths.hpp"
 #include "photos.hpp"
@@ -44,16 +44,6 @@ Json read_json(const std::string& argument) {
   return Json::parse(text, argument);
 }
 
-Json change_parts(const Json& description, const std::function<Json(const Json&)>& change) {
-  if (description["data"].is_object()) {
-    return description.with({{"data", change_parts(description["data"], change)}});
-  }
-  if (!description["datasets"].is_list()) return change(description);
-  std::vector<Json> parts = description["datasets"].items();
-  for (Json& part : parts) part = change_parts(part, change);
-  return description.with({{"datasets", Json::list(parts)}});
-}
-
 bool is_description(const std::string& data) {
   // A pipe, as from the shell's <(...), can be nothing else.
   return is_literal(data) || fs::is_fifo(data) ||
@@ -69,7 +59,9 @@ Json read_description(const std::string& data) {
   }
   if (is_literal(data) || !fs::is_regular_file(data)) return description;
   const fs::path folder = fs::path(data).parent_path();
-  return change_parts(description, [&](const Json& part) { return anchor_paths(part, folder); });
+  return change_parts(description, [&](const Json& part) {
+    return anchor_paths(part, folder, Anchoring::refuse_both);
+  });
 }
 
 Json read_pipeline(const std::string& pipeline) {
@@ -85,15 +77,14 @@ Json read_pipeline(const std::string& pipeline) {
   return given["transform"].is_null() ? given : given["transform"];
 }
 
-Json read_options(const Flags& flags, const Json& described, uint64_t default_batch_size) {
+Json read_options(const Flags& flags, const Json& described) {
   if (!described.is_null() && !described.is_object()) {
     fail(R"("loader" must be an object of options, not {:.80})", described.dump());
   }
-  Json options = Json::object({{"batch_size", default_batch_size},
-                               {"shuffle", flags.pipeline != "eval"},
-                               {"seed", uint64_t{0}},
-                               {"distributed", false}})
-                     .with(described.members());
+  Json options =
+      Json::object(
+          {{"shuffle", flags.pipeline != "eval"}, {"seed", uint64_t{0}}, {"distributed", false}})
+          .with(described.members());
   // A run of ours must not write into the log of a training run.
   options = options.with({{"digest_log", Json()}});
   const auto apply = [&](const char* key, const auto& flag) {
@@ -109,7 +100,7 @@ Json read_options(const Flags& flags, const Json& described, uint64_t default_ba
 
 }  // namespace
 
-Setup Setup::read(const Flags& flags, uint64_t default_batch_size, uint32_t photo_count) {
+Setup Setup::read(const Flags& flags, uint32_t photo_count) {
   Setup setup{.name = flags.data.value_or("generated JPEGs")};
   Json pipeline = flags.pipeline ? read_pipeline(*flags.pipeline) : Json();
   if (flags.data && is_description(*flags.data)) {
@@ -124,13 +115,39 @@ Setup Setup::read(const Flags& flags, uint64_t default_batch_size, uint32_t phot
     const bool has_images = setup.description["dataset"] != "PointClouds";
     if (!flags.pipeline && has_images) pipeline = read_pipeline("train");
   }
-  setup.options = read_options(flags, setup.description["loader"], default_batch_size);
+  setup.options = read_options(flags, setup.description["loader"]);
   setup.description = setup.description.with({{"loader", Json()}});
   if (!pipeline.is_null()) {
     setup.description = change_parts(
         setup.description, [&](const Json& part) { return part.with({{"transform", pipeline}}); });
   }
   return setup;
+}
+
+uint64_t Setup::batch_size(const Dataset& dataset, uint64_t usual) const {
+  if (!options["batch_size"].is_null()) return options["batch_size"].count();
+  return can_batch(dataset) ? usual : 1;
+}
+
+bool can_batch(const Dataset& dataset) {
+  return std::ranges::none_of(Json::parse(dataset.info())["fields"].items(), [](const Json& field) {
+    return field["name"] == "image" && field["shape"].is_null();
+  });
+}
+
+void seek(Loader& loader, uint64_t epoch, uint64_t position) {
+  const Json state = Json::parse(loader.save_state());
+  loader.load_state(state.with({{"epoch", epoch}, {"position", position}}).dump());
+}
+
+Json change_parts(const Json& description, const std::function<Json(const Json&)>& change) {
+  if (description["data"].is_object()) {
+    return description.with({{"data", change_parts(description["data"], change)}});
+  }
+  if (!description["datasets"].is_list()) return change(description);
+  std::vector<Json> parts = description["datasets"].items();
+  for (Json& part : parts) part = change_parts(part, change);
+  return description.with({{"datasets", Json::list(parts)}});
 }
 
 std::vector<Json> parts_of(const Json& description) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <loaderd.hpp>
 #include <memory>
 
@@ -17,8 +18,10 @@ struct Setup {
   std::shared_ptr<ScratchFolder> generated;
 
   // With no DATA, it generates `photo_count` photos.
-  static Setup read(const Flags& flags, uint64_t default_batch_size, uint32_t photo_count = 0);
+  static Setup read(const Flags& flags, uint32_t photo_count = 0);
 
+  // The one that was given, else `usual` if the samples can share a batch.
+  uint64_t batch_size(const Dataset& dataset, uint64_t usual) const;
   Dataset open() const { return Dataset(description.dump()); }
   Loader load(const Dataset& dataset, const Json::Members& changes = {}) const {
     return Loader(dataset, options.with(changes).dump());
@@ -27,6 +30,13 @@ struct Setup {
 
 // The datasets that a mixture is made of, at any depth. Any other is its own only part.
 std::vector<Json> parts_of(const Json& description);
+Json change_parts(const Json& description, const std::function<Json(const Json&)>& change);
+
+// False if its images vary in size.
+bool can_batch(const Dataset& dataset);
+
+// Makes the loader's next pass begin at this place.
+void seek(Loader& loader, uint64_t epoch, uint64_t position);
 
 // The samples in a batch, padding included.
 inline uint64_t sample_count(const Batch& batch) { return batch["index"].dimensions()[0]; }

@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "blame.hpp"
+#include "setup.hpp"
+#include "terminal.hpp"
+#include "tiles.hpp"
+#include "values.hpp"
+
+namespace loaderd::cli {
+namespace {
+
+constexpr uint64_t kSamples = 24;
+constexpr uint64_t kMaxSamples = 1024;
+constexpr int kGap = 6;
+constexpr Rgb kBackground{48, 48, 48};
+
+struct Cell {
+  std::vector<Picture> tiles;
+  Json about;
+};
+
+std::vector<Cell> draw_cells(const Setup& setup, uint64_t wanted) {
+  const Dataset dataset = setup.open();
+  wanted = std::min(wanted, dataset.size());
+  const std::vector<Json> parts = parts_of(setup.description);
+  const std::vector<Json> classes = Json::parse(dataset.info())["classes"].items();
+  const std::span<const int64_t> targets = dataset.targets();
+  Loader loader = setup.load(dataset, {{"batch_size", setup.batch_size(dataset, wanted)},
+                                       {"num_workers", uint64_t{0}},
+                                       {"device", Json()}});
+  std::vector<Cell> cells;
+  for (const Batch& batch : loader) {
+    const std::optional<Tensor> sources = find_tensor(batch, "source");
+    for (uint64_t row = 0; row < sample_count(batch); ++row) {
+      const Key key{.index = batch["index"].values<uint64_t>()[row],
+                    .source = sources ? static_cast<uint32_t>(sources->values<int64_t>()[row]) : 0};
+      const uint64_t label = key.index < targets.size() ? targets[key.index] : UINT64_MAX;
+      cells.push_back({draw_tiles(batch, static_cast<int64_t>(row), parts[key.source]),
+                       Json::object({{"index", key.index},
+                                     {"source", uint64_t{key.source}},
+                                     {"class", label < classes.size() ? classes[label] : Json()},
+                                     {"file", Subject{dataset, key}.file()}})});
+      if (cells.size() == wanted) return cells;
+    }
+  }
+  if (cells.empty()) fail("{} gives no samples", setup.name);
+  return cells;
+}
+
+// Somewhat wider than high, as screens are. Notes each cell's place in `about`.
+Picture lay_out(std::vector<Cell>& cells) {
+  constexpr int kPitch = kTileSide + kGap;
+  const size_t tiles = cells.front().tiles.size();
+  const auto wide = static_cast<size_t>(std::ceil(std::sqrt(1.5 * cells.size() / tiles)));
+  const size_t columns = std::min(wide, cells.size());
+  const size_t rows = (cells.size() + columns - 1) / columns;
+  Picture sheet(columns * tiles * kPitch + kGap, rows * kPitch + kGap, kBackground);
+  for (size_t number = 0; number < cells.size(); ++number) {
+    Cell& cell = cells[number];
+    const uint64_t row = number / columns;
+    const uint64_t column = number % columns;
+    cell.about = cell.about.with({{"row", row + 1}, {"column", column + 1}});
+    uint64_t place = column * tiles;
+    for (const Picture& tile : cell.tiles) {
+      sheet.paste(tile, kGap + place++ * kPitch + (kTileSide - tile.width()) / 2,
+                  kGap + row * kPitch + (kTileSide - tile.height()) / 2);
+    }
+  }
+  return sheet;
+}
+
+void write_file(const std::string& path, const std::string& bytes, bool overwrite) {
+  FILE* file = std::fopen(path.c_str(), overwrite ? "wb" : "wbx");
+  if (file == nullptr && errno == EEXIST) {
+    fail("{} exists; give --output another path, or --force to replace it", path);
+  }
+  const bool written = file != nullptr && std::fwrite(bytes.data(), bytes.size(), 1, file) == 1;
+  if (file == nullptr || std::fclose(file) != 0 || !written) {
+    fail("cannot write {}: {}", path, std::strerror(errno));
+  }
+}
+
+}  // namespace
+
+ExitCode preview(const Flags& flags) {
+  const uint64_t wanted = flags.samples.value_or(kSamples);
+  if (wanted > kMaxSamples) fail("--samples is past the limit of {} on a sheet", kMaxSamples);
+  std::vector<Cell> cells = draw_cells(Setup::read(flags), wanted);
+  write_file(flags.output, lay_out(cells).to_png(), flags.force);
+  std::vector<Json> samples;
+  samples.reserve(cells.size());
+  for (const Cell& cell : cells) samples.push_back(cell.about);
+  if (flags.json) {
+    print_json(Json::object({{"output", flags.output}, {"samples", Json::list(samples)}}));
+    return kFine;
+  }
+  say("row column  sample  file");
+  for (const Json& sample : samples) {
+    say("{:>3} {:>6} {:>7}  {}{}", sample["row"].count(), sample["column"].count(),
+        sample["index"].count(), sample["file"].text(),
+        sample["class"].is_null() ? "" : "  (" + sample["class"].text() + ")");
+  }
+  say("Wrote {}.", flags.output);
+  return kFine;
+}
+
+}  // namespace loaderd::cli

@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <csignal>
+
+#include "blame.hpp"
+#include "comparison.hpp"
+#include "setup.hpp"
+#include "terminal.hpp"
+
+namespace loaderd::cli {
+namespace {
+
+constexpr uint32_t kPhotoCount = 61;
+constexpr uint64_t kBatchSize = 16;
+constexpr uint64_t kSamples = 1024;
+// What is done to a run is done after its first step, so there have to be more.
+constexpr uint64_t kMinSteps = 4;
+
+enum class Upset { none, resume, kill_worker, kill_coordinator };
+
+struct Variant {
+  std::string name;
+  Json::Members options;
+  uint64_t world_size = 1;
+  Upset upset = Upset::none;
+  bool may_be_absent = false;
+};
+
+std::vector<Variant> list_variants(const Flags& flags, uint64_t batch_size, bool can_batch) {
+  const uint64_t many = std::max<uint64_t>(flags.workers.value_or(3), 1);
+  const uint64_t other_size = can_batch ? batch_size / 2 + (batch_size == 2 ? 2 : 1) : 1;
+  const auto workers = [](uint64_t count) { return Json::Members{{"num_workers", count}}; };
+  const Json::Members paced{{"num_workers", many}, {"prefetch", uint64_t{1}}};
+  const std::string device = flags.device.value_or("cuda");
+  std::vector<Variant> variants{
+      {"0 workers", workers(0)},
+      {"1 worker", workers(1)},
+      {fmt::format("{} workers, batches of {}", many, other_size),
+       {{"num_workers", many}, {"batch_size", other_size}}},
+      {"2 ranks", workers(2), 2},
+      {"5 ranks", workers(1), 5},
+      {"stopped, resumed on 3 ranks", workers(1), 3, Upset::resume},
+      {"a worker killed", paced, 1, Upset::kill_worker},
+      {"the coordinator killed", paced, 1, Upset::kill_coordinator},
+  };
+  if (device != "cpu") {
+    variants.push_back({.name = "on " + device,
+                        .options = {{"num_workers", many}, {"device", device}},
+                        .may_be_absent = !flags.device});
+  }
+  return variants;
+}
+
+// Runs the variants over the last `samples` of each epoch. The end is where ranks run short.
+class Verifier {
+ public:
+  Verifier(const Setup& setup, const Dataset& dataset, uint64_t samples, uint64_t epochs)
+      : setup_(setup), dataset_(dataset), start_(dataset.size() - samples), epochs_(epochs) {}
+
+  // The first variant is what the others are compared with.
+  Json judge(const Variant& variant) {
+    const Json row = Json::object({{"run", variant.name}});
+    const std::string path = folder_.path() / std::to_string(++runs_);
+    uint64_t digest = 0;
+    try {
+      digest = run(variant, path);
+    } catch (const Error& error) {
+      if (!reference_) throw;
+      const bool absent = variant.may_be_absent && (error.status() == LOADERD_ERROR_DEVICE ||
+                                                    error.status() == LOADERD_ERROR_ARGUMENT);
+      return row.with({{"result", absent ? "skipped" : "failed"}, {"detail", error.what()}});
+    }
+    if (!reference_) {
+      reference_.emplace(path);
+      reference_digest_ = digest;
+    }
+    const Log log(path);
+    const Comparison comparison = compare(*reference_, log);
+    const bool same = digest == reference_digest_ && !comparison.first &&
+                      comparison.only_a + comparison.only_b == 0;
+    return row.with({{"result", same ? "same" : "different"},
+                     {"digest", hex(digest)},
+                     {"detail", comparison.first ? Json(locate(*comparison.first)) : Json()}});
+  }
+
+ private:
+  uint64_t run(const Variant& variant, const std::string& log) const {
+    const Json options = setup_.options.with(variant.options).with({{"digest_log", log}});
+    std::string state;
+    uint64_t digest = 0;
+    if (variant.upset == Upset::resume) {
+      Loader stopped(dataset_, options.with({{"num_workers", uint64_t{2}}}).dump());
+      seek(stopped, 0, start_);
+      stopped.next();
+      state = stopped.save_state();
+      digest = stopped.progress().digest;
+    }
+    for (uint64_t rank = 0; rank < variant.world_size; ++rank) {
+      Loader loader(dataset_,
+                    options.with({{"rank", rank}, {"world_size", variant.world_size}}).dump());
+      state.empty() ? seek(loader, 0, start_) : loader.load_state(state);
+      drain(loader, variant.upset);
+      digest += loader.progress().digest;
+    }
+    return digest;
+  }
+
+  void drain(Loader& loader, Upset upset) const {
+    for (loaderd_progress at; (at = loader.progress()).epoch < epochs_;) {
+      if (at.position < start_) seek(loader, at.epoch, start_);
+      while (loader.next()) {
+        if (upset == Upset::kill_worker || upset == Upset::kill_coordinator) {
+          const std::vector<Json> pids = Json::parse(loader.stats())["processes"].items();
+          const Json& victim = upset == Upset::kill_worker ? pids.back() : pids.front();
+          kill(static_cast<pid_t>(victim.count()), SIGKILL);
+        }
+        upset = Upset::none;
+      }
+    }
+  }
+
+  std::string locate(const Difference& difference) const {
+    const LoggedSample& sample = difference.either();
+    return fmt::format("first in epoch {} at position {}: sample {}, {}", sample.place.epoch,
+                       sample.place.position, sample.key.index,
+                       Subject{dataset_, sample.key}.file());
+  }
+
+  const Setup& setup_;
+  const Dataset& dataset_;
+  uint64_t start_;
+  uint64_t epochs_;
+  ScratchFolder folder_;
+  uint64_t runs_ = 0;
+  std::optional<Log> reference_;
+  uint64_t reference_digest_ = 0;
+};
+
+void print_row(const Json& row) {
+  say("{:<30} {:<16}  {}{}", row["run"].text(), row["digest"].is_null() ? "" : row["digest"].text(),
+      row["result"].text(), row["detail"].is_null() ? "" : ": " + row["detail"].text());
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+ExitCode verify(const Flags& flags) {
+  Setup setup = Setup::read(flags, kPhotoCount);
+  const Dataset dataset = setup.open();
+  const uint64_t samples = std::min(flags.samples.value_or(kSamples), dataset.size());
+  if (samples == 0) fail("{} has no samples", setup.name);
+  const uint64_t usual_size = std::clamp<uint64_t>(samples / kMinSteps, 1, kBatchSize);
+  const uint64_t batch_size = setup.batch_size(dataset, usual_size);
+  // Which samples drop_last drops depends on the batch size and the world size.
+  setup.options = setup.options.with({{"batch_size", batch_size},
+                                      {"device", Json()},
+                                      {"drop_last", Json()},
+                                      {"rank", Json()},
+                                      {"world_size", Json()}});
+  const uint64_t epochs = flags.epochs.value_or(2);
+  if (!flags.json) {
+    say("{}: {} of {} samples in each of {} epochs", setup.name, samples, dataset.size(), epochs);
+  }
+  Verifier verifier(setup, dataset, samples, epochs);
+  std::vector<Json> rows;
+  bool same = true;
+  for (const Variant& variant : list_variants(flags, batch_size, can_batch(dataset))) {
+    const Json& row = rows.emplace_back(verifier.judge(variant));
+    same &= row["result"] == "same" || row["result"] == "skipped";
+    if (!flags.json) print_row(row);
+  }
+  if (flags.json) {
+    print_json(Json::object({{"same", same},
+                             {"samples", samples},
+                             {"epochs", epochs},
+                             {"digest", rows.front()["digest"]},
+                             {"runs", Json::list(rows)}}));
+  } else {
+    say("{}", same ? "All runs agree." : "The runs do not agree.");
+  }
+  return same ? kFine : kFound;
+}
+
+}  // namespace loaderd::cli
