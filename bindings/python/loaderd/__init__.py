@@ -17,6 +17,7 @@ from loaderd._errors import (
 from loaderd._loader import Loader
 from loaderd._sample_rng import rng
 from loaderd._sparse import sparse_collate
+from loaderd._verify import verify
 
 __version__ = _native.version()
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "ops",
     "rng",
     "sparse_collate",
+    "verify",
 ]
 __all__ += list(_DATASETS)
 globals().update(_DATASETS)

@@ -4,7 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+PROGRAM = Path(__file__).with_name("loaderd-cli")
+
 
 def main() -> None:
-    program = Path(__file__).with_name("loaderd-cli")
-    os.execv(program, ["loaderd", *sys.argv[1:]])
+    os.execv(PROGRAM, ["loaderd", *sys.argv[1:]])

@@ -1,0 +1,69 @@
+"""Finds out whether a dataset gives the same samples however it is loaded."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from typing import Any
+
+from loaderd._cli import PROGRAM
+from loaderd._dataset import Dataset
+from loaderd._description import to_count, to_json
+from loaderd._errors import ArgumentError, Error
+from loaderd._verdict import Run, Verdict
+
+
+def verify(
+    dataset: Any,
+    *,
+    samples: int = 256,
+    epochs: int = 2,
+    batch_size: int | None = None,
+    num_workers: int = 3,
+    seed: int = 0,
+    collate_fn: Callable[[Any], Any] | None = None,
+    worker_init_fn: Callable[[int], None] | None = None,
+    multiprocessing_context: Any = None,
+) -> Verdict:
+    """Loads `samples` of each epoch under other worker counts and ranks, a resume and a kill.
+
+    The result is true when all runs agree. Printed, it names the first sample and field that differ.
+    """
+    counts = {"samples": samples, "epochs": epochs, "num_workers": num_workers}
+    if batch_size is not None:
+        counts["batch_size"] = batch_size
+    for name, count in counts.items():
+        if to_count(name, count) == 0:
+            raise ArgumentError(f"{name} must be 1 or more")
+    counts["seed"] = to_count("seed", seed)
+    if isinstance(dataset, Dataset) and not dataset.python_parts and collate_fn is None:
+        return _verify_natively(dataset, counts)
+
+    from loaderd.torch._verify import verify_python
+
+    return verify_python(
+        dataset,
+        collate_fn=collate_fn,
+        options={
+            "worker_init_fn": worker_init_fn,
+            "multiprocessing_context": multiprocessing_context,
+        },
+        **counts,
+    )
+
+
+def _verify_natively(dataset: Dataset, counts: dict[str, int]) -> Verdict:
+    flags = [f"--{name.removeprefix('num_').replace('_', '-')}={n:d}" for name, n in counts.items()]
+    command = subprocess.run(
+        [str(PROGRAM), "verify", "/dev/stdin", "--json", *flags],
+        input=to_json(dataset.description).encode(),
+        capture_output=True,
+    )
+    if not command.stdout:
+        complaint = command.stderr.decode(errors="replace").strip().removeprefix("loaderd: ")
+        raise Error(complaint or f"loaderd verify ended with status {command.returncode}")
+    result = json.loads(command.stdout)
+    return Verdict(
+        f"{type(dataset).__name__}: {result['samples']} of {len(dataset)} samples in each of "
+        f"{result['epochs']} epochs",
+        tuple(Run(row.pop("run"), **row) for row in result["runs"]),
+    )
