@@ -14,7 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
 // Each 128-bit block of a vector works on one block of the picture.
-inline constexpr int kVectorBlocks = kVectorBytes / 16;
 inline constexpr int kPairs = kBlockSide / 2;
 
 constexpr int32_t pair_weights(int output, int pair) {

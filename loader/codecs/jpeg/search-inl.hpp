@@ -6,6 +6,8 @@
 #define LOADERD_JPEG_SEARCH_INL
 #endif
 
+#include <bit>
+
 #include "loader/codecs/jpeg/kernels.hpp"
 #include "loader/codecs/jpeg/markers.hpp"
 #include "loader/codecs/jpeg/vectors-inl.hpp"
@@ -50,15 +52,41 @@ inline Progress unstuff(Progress from, const uint8_t* end) {
   }
 }
 
+#if HWY_MAX_BYTES == 32
+// For each mask of 8 lanes, the lanes that it selects.
+inline constexpr auto kSelectedLanes = [] {
+  std::array<std::array<uint8_t, 8>, 256> lanes{};
+  for (unsigned mask = 0; mask < lanes.size(); ++mask) {
+    for (unsigned rest = mask, count = 0; rest != 0; rest &= rest - 1) {
+      lanes[mask][count++] = std::countr_zero(rest);
+    }
+  }
+  return lanes;
+}();
+#endif
+
+HWY_INLINE WordVector compress(WordVector words, hn::Mask<decltype(kWords)> mask) {
+#if HWY_MAX_BYTES == 32
+  // With GCC, Highway's own version copies its table to the stack in every call.
+  uint8_t bits[8];
+  hn::StoreMaskBits(kWords, mask, bits);
+  const hn::Rebind<uint8_t, decltype(kWords)> d;
+  const WordVector lanes = hn::PromoteTo(kWords, hn::LoadU(d, kSelectedLanes[bits[0]].data()));
+  return hn::TableLookupLanes(words, hn::IndicesFromVec(kWords, lanes));
+#else
+  return hn::Compress(words, mask);
+#endif
+}
+
 inline size_t find_blocks(std::span<const Token> tokens, BlockStart* starts) {
   const auto* const words = reinterpret_cast<const uint32_t*>(tokens.data());
   WordVector indices = hn::Iota(kWords, 0);
   size_t count = 0;
   for (size_t first = 0; first < tokens.size(); first += kLanes) {
     const WordVector some = hn::LoadU(kWords, words + first);
-    const WordMask is_dc = (some & hn::Set(kWords, kBlockSize - 1)) == hn::Zero(kWords);
+    const auto is_dc = (some & hn::Set(kWords, kBlockSize - 1)) == hn::Zero(kWords);
     const WordVector found = hn::OrAnd(indices, some, hn::Set(kWords, 0xFFFF0000));
-    hn::StoreU(hn::Compress(found, is_dc), kWords, reinterpret_cast<uint32_t*>(starts + count));
+    hn::StoreU(compress(found, is_dc), kWords, reinterpret_cast<uint32_t*>(starts + count));
     count += hn::CountTrue(kWords, is_dc);
     indices += hn::Set(kWords, kLanes);
   }

@@ -9,12 +9,12 @@ namespace {
 constexpr uint32_t kMinRoundBits = 8 * 1024;
 constexpr uint32_t kMinPieceBits = 8 * 64;
 // Keeps a round's tokens in the second-level cache.
-constexpr uint32_t kMaxPieceBits = 8 * 1536;
+constexpr uint32_t kMaxPieceBits = 8 * 2048;
 // A lane goes this far, for each block of the MCU, into the next lane's piece, by which time that
 // one is mostly in step.
-constexpr uint32_t kOverlapBitsPerBlock = 8 * 24;
+constexpr uint32_t kOverlapBitsPerBlock = 8 * 48;
 // A burst costs as much as the serial decoder would need for this share of its lanes.
-constexpr int kLanesPerStraggler = 12;
+constexpr int kLanesPerStraggler = 24;
 constexpr int kMargin = 32;
 
 void shorten(const CodeTable& table, ShortCodes& result) {
@@ -25,10 +25,10 @@ void shorten(const CodeTable& table, ShortCodes& result) {
       const uint32_t bits = prefix << (32 - known_bits);
       const Code code = table.find(bits >> kMaxCodeBits);
       const bool fits = static_cast<int>(code.length() - code.value_bits()) <= known_bits;
-      result.codes[ShortCodes::index_of(bits)] = fits ? code : Code{Code::kInvalid};
+      result[bits] = fits ? code : Code{Code::kInvalid};
     }
   }
-  result.codes[ShortCodes::index_of(ShortCodes::kSmallestBits)] = {Code::kInvalid};
+  result[ShortCodes::kSmallestBits] = {Code::kInvalid};
 }
 
 }  // namespace
@@ -80,12 +80,12 @@ bool TokenReader::read_round(uint32_t bits) {
   const uint32_t piece = bits / lanes;
   const uint32_t reach = piece + kOverlapBitsPerBlock * frame_.mcu_blocks();
   const uint32_t end_bit = cursor_.bit + bits;
+  const uint32_t last_code_bit = std::max(scan_.gaps().back(), 7U) - 7;  // before any padding
   for (int lane = 0; lane < kernels_->lanes; ++lane) {
     const uint32_t start = lane < lanes ? cursor_.bit + lane * piece : scan_.bits();
-    round.checkpoints[0].set(lane, {start, 0, 0});
-    round.goals[lane] = std::min(start + reach, scan_.gaps().back() - 7);
+    const Cursor guess = lane == 0 ? Cursor{start, cursor_.zigzag(), cursor_.phase} : Cursor{start};
+    round.start_lane(lane, guess, std::min(start + reach, last_code_bit));
   }
-  round.checkpoints[0].set(0, {cursor_.bit, cursor_.zigzag(), cursor_.phase});
   round.stragglers = std::min(kernels_->lanes / kLanesPerStraggler, lanes / 2);
   kernels_->run_lanes(round);
   work_.in_lanes += size_t{Round::kBurstTokens} * round.bursts * kernels_->lanes;
@@ -100,16 +100,15 @@ bool TokenReader::join_lane(int lane) {
   const uint8_t* next_break = round.breaks[lane].bursts;
   const uint8_t* const breaks_end = next_break + round.breaks[lane].count;
   for (int burst = 0; burst < round.bursts; ++burst) {
-    const Round::Checkpoint& checkpoint = round.checkpoints[burst];
-    if (checkpoint.bits[lane] < cursor_.bit) continue;
-    const Cursor from = checkpoint.get(lane);
+    if (round.bit(burst, lane) < cursor_.bit) continue;
+    const Cursor from = round.cursor(burst, lane);
     if (!read_serially(from.bit)) return false;
     if (!cursor_.is_in_step_with(from)) continue;
 
     while (next_break != breaks_end && *next_break < burst) ++next_break;
     const int end = next_break == breaks_end ? round.bursts : *next_break;
     const uint32_t origin = cursor_.position - from.position;
-    cursor_ = round.checkpoints[end].get(lane);
+    cursor_ = round.cursor(end, lane);
     cursor_.position += origin;
     Token* const tokens = round.tokens[lane];
     if (!emit({tokens + burst * Round::kBurstTokens, tokens + end * Round::kBurstTokens}, origin)) {

@@ -24,7 +24,20 @@ using loaderd::HWY_NAMESPACE::ShortVector;
 
 inline constexpr hn::ScalableTag<uint32_t> kWords;
 using WordVector = hn::Vec<decltype(kWords)>;
-using WordMask = hn::Mask<decltype(kWords)>;
+inline constexpr hn::ScalableTag<uint16_t> kHalves;
+using HalfVector = hn::Vec<decltype(kHalves)>;
+using HalfMask = hn::Mask<decltype(kHalves)>;
+
+// The lower halves of the words of `even` and the upper halves of those of `odd`.
+HWY_INLINE HalfVector merge_halves(WordVector even, WordVector odd) {
+#if HWY_MAX_BYTES == 64
+  return hn::OddEven(hn::BitCast(kHalves, odd), hn::BitCast(kHalves, even));
+#else
+  return HalfVector{_mm256_blend_epi16(even.raw, odd.raw, 0xAA)};
+#endif
+}
+
+inline constexpr int kVectorBlocks = kVectorBytes / 16;  // of 128 bits
 
 constexpr int32_t pair_of(int first, int second) {
   return static_cast<int32_t>(static_cast<uint32_t>(second) << 16 | static_cast<uint16_t>(first));
