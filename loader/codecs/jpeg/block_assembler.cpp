@@ -118,8 +118,16 @@ void BlockAssembler::place(std::span<const Token> tokens, uint32_t origin) {
   is_chunk_clear_ = false;
   const ptrdiff_t shift = static_cast<int32_t>(origin - chunk_first_block_ * kBlockSize);
   const uint16_t* const places = places_;
-#pragma GCC unroll 8
-  for (const Token& token : tokens) coefficients_[places[shift + token.position]] = token.value;
+  // Loads are what limits this loop, so one of them brings two tokens.
+  const size_t paired = tokens.size() & ~size_t{1};
+#pragma GCC unroll 2
+  for (size_t index = 0; index < paired; index += 2) {
+    uint64_t pair = 0;
+    std::memcpy(&pair, &tokens[index], sizeof pair);
+    coefficients_[places[shift + static_cast<uint16_t>(pair)]] = static_cast<int16_t>(pair >> 16);
+    coefficients_[places[shift + static_cast<uint16_t>(pair >> 32)]] = static_cast<int16_t>(pair >> 48);
+  }
+  if (!tokens.empty()) coefficients_[places[shift + tokens.back().position]] = tokens.back().value;
 }
 
 // Returns whether there is another chunk to do.

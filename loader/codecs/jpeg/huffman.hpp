@@ -83,10 +83,13 @@ struct ScanCodes {
   CodeTable tables[kTables];
   uint8_t next_phases[kPhaseIndexMask + 1];  // an MCU starts in phase 0
 
+  // A pair's AC table follows its DC table.
+  LOADERD_HOST_DEVICE const CodeTable* pair(uint32_t phase) const {
+    return tables + (phase & kSecondPair) / kAcTable;
+  }
   // The code at `cursor`, given the 32 inverted bits that start there.
   LOADERD_HOST_DEVICE Code find(const Cursor& cursor, uint32_t inverted) const {
-    const uint32_t table = (cursor.phase & kSecondPair) / kAcTable + (cursor.zigzag() != 0);
-    return tables[table].find(inverted >> kMaxCodeBits);
+    return pair(cursor.phase)[cursor.zigzag() != 0].find(inverted >> kMaxCodeBits);
   }
 
   // Moves past a valid code and returns its token's position. As in libjpeg, a run of zeros that

@@ -16,7 +16,7 @@ namespace loaderd::jpeg::HWY_NAMESPACE {
 
 const Kernels* target_kernels() {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  static constexpr Kernels kKernels{kRoundLanes, unstuff,          run_lanes,
+  static constexpr Kernels kKernels{kGroupLanes, unstuff,          run_lanes,
                                     find_blocks, transform_blocks, convert_row};
   return &kKernels;
 #else

@@ -46,7 +46,7 @@ struct Round;
 
 // The vector code of the lane decoder, for one instruction set.
 struct Kernels {
-  int lanes;
+  int group_lanes;  // a round has one group of lanes, or two
   // Copies a scan's bytes inverted and without stuffed zeros, up to a marker or to `end`. The byte
   // before the input must be readable, and not a marker's prefix.
   Progress (*unstuff)(Progress from, const uint8_t* end);

@@ -12,23 +12,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
-#ifndef GROUPS
-#define GROUPS 2
-#endif
-#ifndef G2
-#define G2 2
-#endif
-#ifndef W2
-#define W2 3
-#define S2 8
-#endif
-// A step is one long chain of dependent instructions, so several vectors of lanes take turns.
-inline constexpr int kGroups = HWY_MAX_BYTES == 64 ? GROUPS : G2;
 inline constexpr int kGroupLanes = 2 * kLanes;
-inline constexpr int kRoundLanes = kGroups * kGroupLanes;
 // Each lane keeps this many words of the scan at hand, and loads them anew after so many steps.
-inline constexpr int kHeldWords = HWY_MAX_BYTES == 64 ? 4 : W2;
-inline constexpr int kStepsPerLoad = HWY_MAX_BYTES == 64 ? 16 : S2;
+inline constexpr int kHeldWords = HWY_MAX_BYTES == 64 ? 4 : 3;
+inline constexpr int kStepsPerLoad = HWY_MAX_BYTES == 64 ? 16 : 8;
 
 // Shifts a row of words left by the low five bits of `count`.
 HWY_INLINE void drop_bits(WordVector (&words)[kHeldWords], WordVector count) {
@@ -122,6 +109,8 @@ class Group {
   HalfVector position_, phase_;
 };
 
+// A step is one long chain of dependent instructions, so two groups can take turns.
+template <int kGroups>
 HWY_INLINE void run_burst(Round& round, int burst, GroupTokens (&tokens)[kGroups]) {
   Group groups[kGroups];
   HWY_UNROLL(4)
@@ -135,12 +124,12 @@ HWY_INLINE void run_burst(Round& round, int burst, GroupTokens (&tokens)[kGroups
     }
     HWY_UNROLL(4)
     for (int group = 0; group < kGroups; ++group) {
-      groups[group].step<true>(round, tokens[group], first);
+      groups[group].template step<true>(round, tokens[group], first);
     }
     for (int step = first + 1; step < first + kStepsPerLoad; ++step) {
       HWY_UNROLL(4)
       for (int group = 0; group < kGroups; ++group) {
-        groups[group].step<false>(round, tokens[group], step);
+        groups[group].template step<false>(round, tokens[group], step);
       }
     }
   }
@@ -177,7 +166,9 @@ HWY_NOINLINE inline void free_stuck_lanes(Round& round, int burst, int first_lan
   }
 }
 
-inline void run_lanes(Round& round) {
+template <int kGroups>
+HWY_NOINLINE void run_groups(Round& round) {
+  constexpr int kRoundLanes = kGroups * kGroupLanes;
   int burst = 0;
   for (int behind = kRoundLanes; behind > round.stragglers && burst < Round::kMaxBursts; ++burst) {
     GroupTokens tokens[kGroups];
@@ -195,6 +186,10 @@ inline void run_lanes(Round& round) {
     }
   }
   round.bursts = burst;
+}
+
+inline void run_lanes(Round& round) {
+  return round.lanes == kGroupLanes ? run_groups<1>(round) : run_groups<2>(round);
 }
 
 }  // namespace loaderd::jpeg::HWY_NAMESPACE

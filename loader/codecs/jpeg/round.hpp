@@ -79,6 +79,7 @@ struct Round {
   ShortCodes short_codes[ScanCodes::kTables];
   ScanCodes codes;
   const Scan* scan;
+  int lanes;
   // The round ends when no more lanes than this are short of their goal. The others carry on.
   int stragglers;
 

@@ -6,15 +6,17 @@ namespace loaderd::jpeg {
 namespace {
 
 // Under this, the serial decoder is done before lanes would have fallen in step.
-constexpr uint32_t kMinRoundBits = 8 * 1024;
+constexpr uint32_t kMinRoundBits = 8 * 2048;
 constexpr uint32_t kMinPieceBits = 8 * 64;
 // Keeps a round's tokens in the second-level cache.
 constexpr uint32_t kMaxPieceBits = 8 * 2048;
 // A lane goes this far, for each block of the MCU, into the next lane's piece, by which time that
 // one is mostly in step.
-constexpr uint32_t kOverlapBitsPerBlock = 8 * 48;
+constexpr uint32_t kOverlapBitsPerBlock = 8 * 56;
 // A burst costs as much as the serial decoder would need for this share of its lanes.
 constexpr int kLanesPerStraggler = 24;
+// Twice the lanes do less than twice the work, and have twice the overlaps.
+constexpr uint32_t kPiecePerOverlap = 4;
 constexpr int kMargin = 32;
 
 void shorten(const CodeTable& table, ShortCodes& result) {
@@ -29,6 +31,32 @@ void shorten(const CodeTable& table, ShortCodes& result) {
     }
   }
   result[ShortCodes::kSmallestBits] = {Code::kInvalid};
+}
+
+// Moves `start` on until `end_bit`, the end of `room` or bits that are no code. Returns the number
+// of tokens. Their positions count from the block that `start` was in.
+size_t decode_tokens(const Scan& scan, const ScanCodes& codes, uint32_t end_bit, Cursor& start,
+                     std::span<Token> room) {
+  Cursor cursor{start.bit, start.zigzag(), start.phase};
+  auto next = room.begin();
+  uint64_t window = scan.peek(cursor.bit);
+  const auto step = [&](const CodeTable& table) __attribute__((always_inline)) {
+    // What is left of the last load holds a whole token, so the look-up does not wait for this.
+    const uint64_t reloaded = scan.peek(cursor.bit);
+    const Code code = table.find(window >> (64 - kMaxCodeBits));
+    if (!code.is_valid()) return false;
+    *next++ = {static_cast<uint16_t>(codes.advance(cursor, code)),
+               static_cast<int16_t>(code.value(window >> 32))};
+    window = reloaded << code.length();
+    return cursor.bit < end_bit && next != room.end();
+  };
+  for (bool goes_on = true; goes_on;) {
+    const CodeTable* const pair = codes.pair(cursor.phase);
+    if (cursor.zigzag() == 0) goes_on = step(pair[0]);
+    while (goes_on && cursor.zigzag() != 0) goes_on = step(pair[1]);
+  }
+  start = {cursor.bit, start.position - start.zigzag() + cursor.position, cursor.phase};
+  return next - room.begin();
 }
 
 }  // namespace
@@ -56,7 +84,7 @@ void TokenReader::read(uint32_t blocks, TokenSink& sink) {
   sink_ = &sink;
   cursor_ = {};
   interval_ = 0;
-  const uint32_t max_round_bits = kMaxPieceBits * kernels_->lanes;
+  const uint32_t max_round_bits = kMaxPieceBits * 2 * kernels_->group_lanes;
   for (bool goes_on = true; goes_on;) {
     const uint32_t bits = estimate_bits(blocks);
     const uint32_t rounds = bits / max_round_bits + 1;
@@ -76,19 +104,22 @@ uint32_t TokenReader::estimate_bits(uint32_t blocks) const {
 
 bool TokenReader::read_round(uint32_t bits) {
   Round& round = memory_->round;
-  const int lanes = std::min<int>(kernels_->lanes, bits / kMinPieceBits);
+  const uint32_t overlap = kOverlapBitsPerBlock * frame_.mcu_blocks();
+  const bool fills_two_groups = bits / kernels_->group_lanes > kPiecePerOverlap * overlap;
+  round.lanes = (fills_two_groups ? 2 : 1) * kernels_->group_lanes;
+  const int lanes = std::min<int>(round.lanes, bits / kMinPieceBits);
   const uint32_t piece = bits / lanes;
-  const uint32_t reach = piece + kOverlapBitsPerBlock * frame_.mcu_blocks();
+  const uint32_t reach = piece + overlap;
   const uint32_t end_bit = cursor_.bit + bits;
   const uint32_t last_code_bit = std::max(scan_.gaps().back(), 7U) - 7;  // before any padding
-  for (int lane = 0; lane < kernels_->lanes; ++lane) {
+  for (int lane = 0; lane < round.lanes; ++lane) {
     const uint32_t start = lane < lanes ? cursor_.bit + lane * piece : scan_.bits();
     const Cursor guess = lane == 0 ? Cursor{start, cursor_.zigzag(), cursor_.phase} : Cursor{start};
     round.start_lane(lane, guess, std::min(start + reach, last_code_bit));
   }
-  round.stragglers = std::min(kernels_->lanes / kLanesPerStraggler, lanes / 2);
+  round.stragglers = std::min(round.lanes / kLanesPerStraggler, lanes / 2);
   kernels_->run_lanes(round);
-  work_.in_lanes += size_t{Round::kBurstTokens} * round.bursts * kernels_->lanes;
+  work_.in_lanes += size_t{Round::kBurstTokens} * round.bursts * round.lanes;
   for (int lane = 0; lane < lanes; ++lane) {
     if (!join_lane(lane)) return false;
   }
@@ -120,28 +151,13 @@ bool TokenReader::join_lane(int lane) {
 }
 
 bool TokenReader::read_serially(uint32_t end_bit) {
-  const ScanCodes& codes = memory_->round.codes;
-  Token* const tokens = memory_->serial_tokens;
-  Token* const tokens_end = std::end(memory_->serial_tokens) - kKernelSlack;
+  const std::span<Token> room(memory_->serial_tokens, kSerialTokens);
   while (cursor_.bit < end_bit) {
-    Cursor cursor = cursor_;
-    const uint32_t origin = cursor.position - cursor.zigzag();
-    Token* next = tokens;
-    Code code{};
-    uint64_t window = scan_.peek(cursor.bit);
-    while (cursor.bit < end_bit && next != tokens_end) {
-      // What is left of the last load holds a whole token, so the look-up does not wait for this.
-      const uint64_t reloaded = scan_.peek(cursor.bit);
-      const uint32_t bits = window >> 32;
-      code = codes.find(cursor, bits);
-      if (!code.is_valid()) break;
-      window = reloaded << code.length();
-      *next++ = {static_cast<uint16_t>(codes.advance(cursor, code) - origin),
-                 static_cast<int16_t>(code.value(bits))};
-    }
-    cursor_ = cursor;
-    work_.serially += next - tokens;
-    if (!emit({tokens, next}, origin) || (!code.is_valid() && !cross_gap())) return false;
+    const uint32_t origin = cursor_.position - cursor_.zigzag();
+    const size_t count = decode_tokens(scan_, memory_->round.codes, end_bit, cursor_, room);
+    work_.serially += count;
+    const bool is_at_no_code = cursor_.bit < end_bit && count < room.size();
+    if (!emit(room.first(count), origin) || (is_at_no_code && !cross_gap())) return false;
   }
   return true;
 }

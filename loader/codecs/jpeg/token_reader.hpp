@@ -48,9 +48,10 @@ class TokenReader {
   bool emit(std::span<Token> tokens, uint32_t origin);
   uint32_t interval_end() const;
 
+  static constexpr size_t kSerialTokens = 1024;
   struct Memory {
     Round round;
-    Token serial_tokens[TokenSink::kMaxTokens / 4 + kKernelSlack];
+    Token serial_tokens[kSerialTokens + kKernelSlack];
   };
   std::unique_ptr<Memory> memory_ = std::make_unique_for_overwrite<Memory>();
   std::optional<Header> coded_header_;  // whose codes the round has
