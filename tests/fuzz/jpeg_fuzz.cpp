@@ -1,24 +1,46 @@
 // Any bytes give the same pixels, or the same error, with the lanes as with libjpeg alone.
 
+#include <hwy/targets.h>
+
+#include <array>
 #include <cstdlib>
+#include <numeric>
 
 #include "loader/codecs/jpeg/jpeg.hpp"
 #include "loader/codecs/jpeg/libjpeg_codec.hpp"
 #include "loader/error.hpp"
+#include "tests/loader/codecs/jpeg/encoder.hpp"
 #include "tests/loader/codecs/jpeg/support.hpp"
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
+
+// Now and then starts afresh from a sound file, so that a run needs no corpus.
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
+                                          unsigned seed) {
+  using namespace loaderd::testing;
+  constexpr size_t kSmallestFile = 100;
+  if (size >= kSmallestFile && seed % 32 != 0) return LLVMFuzzerMutate(data, size, max_size);
+  std::mt19937 random(seed);
+  const std::vector<uint8_t> file = encode_jpeg(random_encoding(160, random), random);
+  return std::copy_n(file.begin(), std::min(file.size(), max_size), data) - data;
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace loaderd;
-  constexpr int64_t kMostPixels = 1 << 18;
+  constexpr int64_t kMostPixels = 1 << 17;
   static const auto codec = make_jpeg_codec();
   static const auto reference = jpeg::make_libjpeg_codec();
   const Bytes file{data, size};
+  std::mt19937 random(std::accumulate(file.begin(), file.end(), 0U));
+  // A lower bit is a more capable target.
+  constexpr std::array kTargets{HWY_AVX3_DL, HWY_AVX3, HWY_AVX2};
+  hwy::DisableTargets(kTargets[random() % kTargets.size()] - 1);
+
   Box window{0, 0, 1, 1};
   try {
     const Size image = reference->open(file);
     if (image.pixels() > kMostPixels) return 0;
-    std::mt19937 random(size);
-    window = testing::random_window(image, random);
+    window = random() % 2 == 0 ? Box::whole(image) : testing::random_window(image, random);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the errors are compared below
   }
   const testing::Outcome expected = testing::decode_window(*reference, file, window);

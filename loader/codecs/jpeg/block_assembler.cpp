@@ -125,7 +125,8 @@ void BlockAssembler::place(std::span<const Token> tokens, uint32_t origin) {
     uint64_t pair = 0;
     std::memcpy(&pair, &tokens[index], sizeof pair);
     coefficients_[places[shift + static_cast<uint16_t>(pair)]] = static_cast<int16_t>(pair >> 16);
-    coefficients_[places[shift + static_cast<uint16_t>(pair >> 32)]] = static_cast<int16_t>(pair >> 48);
+    coefficients_[places[shift + static_cast<uint16_t>(pair >> 32)]] =
+        static_cast<int16_t>(pair >> 48);
   }
   if (!tokens.empty()) coefficients_[places[shift + tokens.back().position]] = tokens.back().value;
 }

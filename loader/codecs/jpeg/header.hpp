@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "loader/bytes.hpp"
@@ -19,7 +20,9 @@ struct HuffmanSpec {
   uint8_t counts[kMaxCodeBits];  // of the codes of 1 to 16 bits
   uint8_t symbols[256];
 
-  friend bool operator==(const HuffmanSpec&, const HuffmanSpec&) = default;
+  friend bool operator==(const HuffmanSpec& first, const HuffmanSpec& second) {
+    return std::memcmp(&first, &second, sizeof first) == 0;
+  }
 };
 
 struct Component {

@@ -55,8 +55,8 @@ class Group {
   HWY_INLINE void load_words(const Round& round, int lane) {
     const WordVector lower = hn::Load(kWords, round.first_bytes + lane);
     const WordVector upper = hn::Load(kWords, round.first_bytes + lane + kLanes);
-    const auto load = [&](WordVector(&words)[kHeldWords], WordVector first_bytes, WordVector bits)
-                          HWY_ATTR {
+    const auto load = [&](WordVector(&words)[kHeldWords], WordVector first_bytes,
+                          WordVector bits) HWY_ATTR {
       load_lane_words(round.scan->bytes(), first_bytes + hn::ShiftRight<3>(bits), words);
       drop_bits(words, bits & hn::Set(kWords, 7));
     };
@@ -64,8 +64,8 @@ class Group {
     load(even_words_, hn::ConcatEven(kWords, upper, lower), bits & hn::Set(kWords, 0xFFFF));
     load(odd_words_, hn::ConcatOdd(kWords, upper, lower), hn::ShiftRight<16>(bits));
 
-    const ShortVector limit =
-        hn::AndNot(hn::Set(kShorts, 7), bit_) + hn::Set(kShorts, 32 * kHeldWords - kMaxTokenBits + 1);
+    const ShortVector limit = hn::AndNot(hn::Set(kShorts, 7), bit_) +
+                              hn::Set(kShorts, 32 * kHeldWords - kMaxTokenBits + 1);
     const auto rests = position_ > hn::Set(kHalves, Round::kRestingPosition - 1);
     bit_limit_ = hn::IfThenZeroElse(hn::RebindMask(kShorts, rests),
                                     hn::Min(limit, hn::Load(kShorts, round.end_bits + lane)));
