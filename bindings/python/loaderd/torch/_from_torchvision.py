@@ -1,35 +1,47 @@
-"""Turns a torchvision `ImageFolder` into a native dataset."""
+"""Turns a torchvision `ImageFolder` into a native dataset, and a transform into ops."""
 
 import os
-from typing import Any
+from collections.abc import Callable
+from typing import Any, overload
 
+from torch.utils import data
 from torch.utils.data import Subset
 
 from loaderd._dataset import Dataset
 from loaderd._description import to_plain
 from loaderd._errors import ArgumentError, DataError
+from loaderd.ops import Op
 
 
-def from_torchvision(dataset: Any) -> Dataset:
+@overload
+def from_torchvision(source: data.Dataset[Any]) -> Dataset: ...
+@overload
+def from_torchvision(source: Callable[..., Any]) -> list[Op]: ...
+def from_torchvision(source: Any) -> Dataset | list[Op]:
     """A native dataset with the files, labels and transform of an `ImageFolder`, or of a `Subset`.
 
+    Given a transform, returns its ops, for any dataset's `transform` or for `batch_transform`.
     Raises an `ArgumentError` that names whatever cannot be translated.
     """
     from loaderd.torch._translate import translate  # imports torchvision
 
-    folder, samples = _unwrap(dataset)
+    if callable(source) and not isinstance(source, data.Dataset):
+        return translate(source)
+    folder, samples = _unwrap(source)
     _require_plain_folder(folder)
-    root = os.path.abspath(folder.root)
+    # torchvision's ImageNet keeps its folder and its folders' names under other attributes.
+    given_root = os.path.join(getattr(folder, "split_folder", folder.root), "")
+    classes = getattr(folder, "wnids", folder.classes)
+    root = os.path.abspath(given_root)
     shared = {"root": root, "transform": to_plain(translate(folder.transform))}
-    given_root = os.path.join(os.fspath(folder.root), "")
     paths = [_relative(os.fspath(path), given_root) for path, _ in samples]
     labels = [label for _, label in samples]
     # A short description if it means the same; the user may have filtered or reordered the files.
     if native := _open_folder({**shared, "dataset": "ImageFolder"}):
-        same = native.classes == folder.classes and native.targets == labels
+        same = native.classes == classes and native.targets == labels
         if same and native._handle.names() == [os.path.join(root, path) for path in paths]:
             return native
-    listed = {"dataset": "ImageList", "paths": paths, "labels": labels, "classes": folder.classes}
+    listed = {"dataset": "ImageList", "paths": paths, "labels": labels, "classes": classes}
     return Dataset.from_description({**shared, **listed})
 
 
@@ -48,6 +60,8 @@ def _require_plain_folder(dataset: Any) -> None:
         problem = f"a {type(dataset).__name__}, which is not an ImageFolder"
     elif type(dataset).__getitem__ is not ImageFolder.__getitem__:
         problem = f"the __getitem__ of {type(dataset).__name__}"
+    elif len(dataset) != len(dataset.samples):
+        problem = f"the __len__ of {type(dataset).__name__}"
     elif dataset.target_transform is not None:
         problem = f"the target_transform {dataset.target_transform!r}"
     elif dataset.loader not in (default_loader, pil_loader):

@@ -9,7 +9,7 @@ from loaderd import _native
 from loaderd._dataset import Dataset
 
 # A torch loop unpacks a batch as `images, labels`, so these are not part of it.
-BOOKKEEPING = ("index", "valid", "source")
+BOOKKEEPING = ("index", "valid", "source", "mix_weight", "mix_box")
 
 
 def to_torch(tensor: _native.Tensor) -> torch.Tensor:

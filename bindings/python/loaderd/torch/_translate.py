@@ -4,31 +4,36 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
+import PIL.Image
 import torch
 from torchvision import transforms as v1
+from torchvision import tv_tensors
 from torchvision.transforms import v2
+from torchvision.transforms._presets import ImageClassification
 
 from loaderd import ops
+from loaderd._description import to_plain
 from loaderd._errors import ArgumentError
 
-# These give the same result before and after pixels are scaled to floats.
-_MOVE_PIXELS = ("RandomHorizontalFlip", "RandomVerticalFlip", "CenterCrop", "RandomCrop")
+_FLIPS = ("RandomHorizontalFlip", "RandomVerticalFlip")
+_HOLD_OTHERS = ("RandomApply", "RandomChoice")
+_MIX_BATCHES = ("CutMix", "MixUp")
+# These compute no pixel, so they treat a tensor of bytes as they do a PIL image.
+_COPY_PIXELS = (*_FLIPS, "CenterCrop", "Pad", "RandomCrop", "RandomErasing")
 # The ops of these names take the transform's attributes of the same names.
 _SAME_NAME = (
-    *_MOVE_PIXELS,
+    *_COPY_PIXELS,
+    *_HOLD_OTHERS,
+    *_MIX_BATCHES,
     "ColorJitter",
-    "Pad",
     "RandAugment",
-    "RandomApply",
-    "RandomChoice",
-    "RandomErasing",
     "RandomGrayscale",
     "RandomResizedCrop",
     "RandomShortestSize",
     "Resize",
     "TrivialAugmentWide",
 )
-_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
+_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
 
 
 def translate(transform: Any) -> list[ops.Op]:
@@ -36,93 +41,151 @@ def translate(transform: Any) -> list[ops.Op]:
     for step in _flatten(transform):
         translation.add(step)
     translation.normalize(0, 1)
+    for caveat in translation.caveats.values():
+        warnings.warn(caveat, stacklevel=3)
     return translation.ops
 
 
 class _Translation:
     def __init__(self) -> None:
         self.ops: list[ops.Op] = []
-        self._is_tensor = False
-        self._is_float = False
+        self.caveats: dict[str, str] = {}
+        self._image_type: type = PIL.Image.Image
+        self._dtype = torch.uint8
         self._scaling: str | None = None  # of a conversion to floats that has no op yet
-        self._warned = False
+
+    @property
+    def _is_tensor(self) -> bool:
+        return self._image_type is not PIL.Image.Image
 
     def add(self, step: Any) -> None:
         name = _name_of(step)
-        if name in ("PILToTensor", "ToImage"):
-            self._is_tensor = True
-        elif name in ("ToTensor", "ToDtype", "ConvertImageDtype"):
-            self._convert(step, name)
+        if name == "ToImage":
+            self._image_type = tv_tensors.Image
+        elif name == "PILToTensor" or (name == "ToPureTensor" and self._is_tensor):
+            self._image_type = torch.Tensor
+        elif name == "ToTensor":
+            if self._is_tensor:
+                _refuse(step, "the image is a tensor already")
+            self._image_type, self._dtype, self._scaling = torch.Tensor, torch.float32, "divide"
+        elif name in ("ToDtype", "ConvertImageDtype"):
+            self._convert(step)
         elif name == "Normalize":
             if self._scaling is None:
-                _refuse(step, "it must follow a conversion to floats, and come only once")
-            self.normalize(step.mean, step.std)
-        elif name not in ("ToPureTensor", "RGB", "Identity"):
-            self.ops.append(self._to_op(step))
+                _refuse(
+                    step,
+                    "it must come once, after the conversion to float32 and before any "
+                    "RandomErasing whose value is not 0",
+                )
+            self.normalize(step.mean, step.std, step)
+        elif name not in ("ToPureTensor", "RGB"):
+            made = self._to_ops(step)  # which may first add a Normalize
+            self.ops += made
 
-    def normalize(self, mean: Any, std: Any) -> None:
+    def normalize(self, mean: Any, std: Any, step: Any = None) -> None:
         if self._scaling is not None:
-            self.ops.append(ops.Normalize(mean, std, scaling=self._scaling))
+            arguments = {"mean": mean, "std": std, "scaling": self._scaling}
+            self.ops.append(_make(ops.Normalize, arguments, step))
         self._scaling = None
 
-    def _convert(self, step: Any, name: str) -> None:
-        dtype = getattr(step, "dtype", torch.float32)
-        if dtype == (torch.float32 if self._is_float else torch.uint8):
+    def _convert(self, step: Any) -> None:
+        if not self._is_tensor:
+            _refuse(step, "it needs a tensor; put ToImage() or PILToTensor() before it")
+        dtype = self._for_image(step.dtype)
+        if dtype in (None, self._dtype):
             return
-        if dtype != torch.float32 or not getattr(step, "scale", True):
-            _refuse(step, "only a scaled conversion to float32 is known")
-        if name != "ToTensor" and not self._is_tensor:
-            _refuse(step, "it leaves a PIL image as it is; put ToImage() before it")
-        divides = name == "ToTensor" or type(step) is v1.ConvertImageDtype
-        self._scaling = "divide" if divides else "multiply"
-        self._is_tensor = self._is_float = True
+        if self._dtype == torch.float32 and dtype in (torch.float16, torch.bfloat16):
+            self.normalize(0, 1)
+            if self.ops[-1].description["op"] != "Normalize":
+                _refuse(step, "it must come straight after Normalize")
+            self.ops[-1].description["dtype"] = to_plain(dtype)
+        elif (self._dtype, dtype) == (torch.uint8, torch.float32) and getattr(step, "scale", True):
+            self._scaling = "divide" if type(step) is v1.ConvertImageDtype else "multiply"
+        else:
+            _refuse(step, "bytes can only be scaled to float32, and that rounded to 16 bits")
+        self._dtype = dtype
 
-    def _to_op(self, step: Any) -> ops.Op:
+    def _for_image(self, argument: Any) -> Any:
+        """v2 takes some arguments as a dict by the type of the input."""
+        if not isinstance(argument, dict):
+            return argument
+        return argument.get(self._image_type, argument.get("others"))
+
+    def _to_ops(self, step: Any) -> list[ops.Op]:
         name = _name_of(step)
+        if name == "Grayscale" and step.num_output_channels == 3:
+            self._check_place(step, name)
+            return [ops.RandomGrayscale(p=1)]
         if name not in _SAME_NAME:
-            _refuse(step, f"the transforms with an op are {', '.join(sorted(_SAME_NAME))}")
+            _refuse(
+                step,
+                f"the transforms with an op are {', '.join(sorted(_SAME_NAME))}, Normalize and the "
+                "conversions to tensors; loaderd.torch.DataLoader takes the dataset as it is",
+            )
         kind = getattr(ops, name)
-        arguments = {
-            parameter: getattr(step, parameter)
-            for parameter in kind.__signature__.parameters
-            if hasattr(step, parameter)
-        }
-        if "transforms" in arguments:
-            arguments["transforms"] = [self._nested(inner) for inner in step.transforms]
+        parameters = kind.__signature__.parameters
+        arguments = {key: getattr(step, key) for key in parameters if hasattr(step, key)}
+        if name in _HOLD_OTHERS:
+            inner = [self._nested(each) for each in step.transforms]
+            arguments["transforms"] = inner if name == "RandomChoice" else sum(inner, [])
+        elif name in _MIX_BATCHES:
+            if step._labels_getter is not v2.MixUp()._labels_getter:
+                _refuse(step, "it has its own labels_getter")
         else:
             self._check_place(step, name)
-        if isinstance(filter_ := arguments.get("interpolation"), int):
-            arguments["interpolation"] = _PILLOW_FILTERS.get(filter_, filter_)
+            self._respell(step, arguments)
+        if type(step) is v1.RandomCrop and step.pad_if_needed and step.padding is not None:
+            # v1 pads twice, which a mirrored border shows.
+            first = v1.Pad(arguments.pop("padding"), step.fill, step.padding_mode)
+            return [*self._to_ops(first), _make(kind, arguments, step)]
+        return [_make(kind, arguments, step)]
+
+    def _nested(self, transform: Any) -> list[ops.Op]:
+        return [op for step in _flatten(transform) for op in self._to_ops(step)]
+
+    def _respell(self, step: Any, arguments: dict[str, Any]) -> None:
+        """Turns the attributes that a transform keeps in a form of its own back into arguments."""
+        if "interpolation" in arguments:
+            given = to_plain(arguments["interpolation"])
+            arguments["interpolation"] = _PILLOW_FILTERS.get(given, given)
+        if "fill" in arguments:
+            arguments["fill"] = self._for_image(step.fill)
         if not self._is_tensor:
             arguments.pop("antialias", None)  # Pillow always does
-        try:
-            return kind(**arguments)  # type: ignore[no-any-return]
-        except ArgumentError as error:
-            _refuse(step, str(error))
-
-    def _nested(self, inner: Any) -> ops.Op:
-        steps = [self._to_op(step) for step in _flatten(inner)]
-        return steps[0] if len(steps) == 1 else ops.RandomApply(steps, p=1)
+        if type(step) is v2.RandomCrop and step.padding is not None:
+            left, right, top, bottom = step.padding
+            arguments["padding"] = [left, top, right, bottom]
+        if type(step) is v2.RandomErasing and step.value is None:
+            arguments["value"] = "random"
 
     def _check_place(self, step: Any, name: str) -> None:
-        pads = getattr(step, "padding", None) is not None or getattr(step, "pad_if_needed", False)
-        if name == "RandomErasing":
-            self.normalize(0, 1)
-        elif name in _MOVE_PIXELS and not pads:
-            return
-        elif self._is_float:
-            _refuse(step, "it works on floats here; move it before the conversion to floats")
-        elif self._is_tensor and not self._warned:
-            self._warned = True
-            warnings.warn(
+        if self._dtype != torch.uint8:
+            if name == "RandomErasing" and not _is_black(step.value):
+                self.normalize(0, 1)
+            elif not self._passes_as_floats(step, name):
+                _refuse(step, "it works on floats here; move it before the conversion to floats")
+        elif self._is_tensor and name not in _COPY_PIXELS:
+            self.caveats.setdefault(
+                "tensor",
                 f"{name} is given a tensor here, but loaderd gives the result that torchvision has "
                 "for a PIL image, which can differ slightly",
-                stacklevel=2,
             )
-        elif type(step) in (v1.RandAugment, v1.TrivialAugmentWide):
-            warnings.warn(
-                f"loaderd's {name} follows v2's, which solarizes unlike v1's", stacklevel=2
-            )
+        if type(step) in (v1.RandAugment, v1.TrivialAugmentWide):
+            self.caveats[name] = f"loaderd's {name} follows v2's, which solarizes unlike v1's"
+
+    def _passes_as_floats(self, step: Any, name: str) -> bool:
+        """Whether the op gives the same result on the bytes that the floats stand for."""
+        pads = name in ("CenterCrop", "Pad") or (
+            name == "RandomCrop" and (step.padding is not None or step.pad_if_needed)
+        )
+        if not pads:
+            return name in _COPY_PIXELS
+        # Zero is black only until the image is normalised.
+        return self._scaling is not None and _is_black(self._for_image(getattr(step, "fill", 0)))
+
+
+def _is_black(value: Any) -> bool:
+    return value == 0 or (isinstance(value, list | tuple) and not any(value))
 
 
 def _flatten(transform: Any) -> Iterator[Any]:
@@ -132,14 +195,26 @@ def _flatten(transform: Any) -> Iterator[Any]:
     elif type(transform) is torch.nn.Sequential:
         for step in transform:
             yield from _flatten(step)
-    elif transform is not None:
+    elif type(transform) is ImageClassification:  # what `weights.transforms()` returns
+        yield v1.Resize(transform.resize_size, transform.interpolation)
+        yield v1.CenterCrop(transform.crop_size)
+        yield v1.ToTensor()
+        yield v1.Normalize(transform.mean, transform.std)
+    elif transform is not None and type(transform) is not torch.nn.Identity:
         yield transform
 
 
-def _name_of(step: Any) -> str | None:
-    """None unless it is torchvision's own class: a subclass could do anything."""
+def _name_of(step: Any) -> str:
+    """Empty unless it is torchvision's own class: a subclass could do anything."""
     name = type(step).__name__
-    return name if type(step) in (getattr(v1, name, None), getattr(v2, name, None)) else None
+    return name if type(step) in (getattr(v1, name, None), getattr(v2, name, None)) else ""
+
+
+def _make(kind: type[ops.Op], arguments: dict[str, Any], step: Any) -> ops.Op:
+    try:
+        return kind(**arguments)
+    except ArgumentError as error:
+        _refuse(step, str(error))
 
 
 def _refuse(step: Any, reason: str) -> NoReturn:
