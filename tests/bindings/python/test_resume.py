@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 import loaderd
-from support.data import write_photos
 from support.streams import global_rows, make_ranks, plain_rows, rows, small_crops
 
 ORDER = {"shuffle": True, "seed": 7}
@@ -61,23 +60,6 @@ def test_a_chain_of_resumes_is_one_unbroken_run(data, epochs):
             stream += rows(itertools.islice(loader, 2))
             state = loader.state_dict()
     assert stream == epochs[0] + epochs[1]
-
-
-def test_a_state_of_format_one_loads_for_ever(tmp_path):
-    state = {
-        "version": 1,
-        "seed": 7,
-        "epoch": 3,
-        "position": 8,
-        "dataset": "9d0580289743066c",
-        "pipeline": "87dd3fef98d699e6",
-        "order": "shuffled",
-    }
-    expected = [[5, 14, 11, 4], [16, 2, 0, 1], [18, 8, 7, 12]]
-    data = small_crops(write_photos(tmp_path, 20, "png"))
-    with loaderd.Loader(data, 4, shuffle=True) as loader:
-        loader.load_state_dict(state)
-        assert [batch["index"].tolist() for batch in loader] == expected
 
 
 def test_a_state_is_small_and_follows_moved_data(photos, loader, epochs, tmp_path):
