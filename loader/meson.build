@@ -14,6 +14,7 @@ core_sources += files(
   'field.cpp',
   'hash.cpp',
   'index.cpp',
+  'interruption.cpp',
   'log.cpp',
   'report.cpp',
   'value.cpp',

@@ -50,6 +50,9 @@ struct Control {
 
   std::atomic<bool> stopping{false};
   std::atomic<uint64_t> worker_deaths{0};
+  // 0 until the coordinator has started. Under a timeout it then moves for as long as a job is
+  // open.
+  std::atomic<uint64_t> coordinator_ticks{0};
   // Why the coordinator gave up. Read only after it has exited.
   std::array<char, 1024> last_words{};
   shm::Ring<Job, kMaxSlots> jobs;

@@ -12,15 +12,14 @@
 
 #include "shm/inheritance.hpp"
 #include "workers/process.hpp"
+#include "workers/stall_watch.hpp"
 #include "workers/worker.hpp"
 
 namespace loaderd {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
 
-constexpr int kStallCheckMs = 100;
 // How long an idle worker gets to flush its output and exit, and a killed one to be gone.
 constexpr int kExitMs = 500;
 
@@ -63,8 +62,7 @@ class Coordinator {
   struct Worker {
     std::optional<Process> process;
     bool exited = false;
-    uint32_t ticks = 0;
-    Seconds stalled{};
+    StallWatch stall;
     std::optional<Death> sentence;  // set once it has been killed for stalling
   };
 
@@ -81,6 +79,7 @@ class Coordinator {
 
   void start(uint32_t worker) {
     if (workers_[worker].process) return;
+    ++control_.coordinator_ticks;
     const pid_t coordinator = getpid();
     const pid_t pid = producer_.fork_worker();
     if (pid < 0) shm::throw_errno("fork a worker");
@@ -114,10 +113,10 @@ class Coordinator {
     }
     const auto before = Clock::now();
     poll(watched.data(), watched.size(),
-         any_busy && control_.timeout_seconds > 0 ? kStallCheckMs : -1);
+         any_busy && control_.timeout_seconds > 0 ? StallWatch::kCheckMs : -1);
     bell_.silence();
-    // A far longer sleep than was asked for means that the whole job was suspended.
-    slept_ = std::min<Seconds>(Clock::now() - before, std::chrono::milliseconds(2 * kStallCheckMs));
+    slept_ = Clock::now() - before;
+    ++control_.coordinator_ticks;
     for (size_t worker = 0; worker < workers_.size(); ++worker) {
       workers_[worker].exited = watched[2 + worker].revents != 0;
     }
@@ -131,11 +130,9 @@ class Coordinator {
     while (!worker.sentence && channel.done.pop()) scheduler_.task_done(number);
     if (worker.exited) return bury(number);
 
-    const uint32_t ticks = channel.progress.ticks();
-    const bool stalling = scheduler_.busy(number) && ticks == worker.ticks;
-    worker.ticks = ticks;
-    worker.stalled = stalling ? worker.stalled + slept_ : Seconds{};
-    if (control_.timeout_seconds > 0 && worker.stalled.count() > control_.timeout_seconds) {
+    if (!scheduler_.busy(number) || control_.timeout_seconds == 0) {
+      worker.stall = {};
+    } else if (worker.stall.observe(channel.progress.ticks(), slept_) > control_.timeout_seconds) {
       worker.sentence = Death{.sample = channel.progress.sample(), .timed_out = true};
       worker.process->kill();
     }
@@ -179,7 +176,7 @@ class Coordinator {
   std::vector<Slot> slots_;
   Scheduler scheduler_;
   std::vector<Worker> workers_;
-  Seconds slept_{};
+  StallWatch::Seconds slept_{};
 };
 
 }  // namespace

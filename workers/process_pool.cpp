@@ -1,14 +1,18 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "loader/log.hpp"
 #include "workers/control.hpp"
 #include "workers/pool.hpp"
 #include "workers/process.hpp"
+#include "workers/stall_watch.hpp"
 
 namespace loaderd {
 namespace {
 
 constexpr int kStopMs = 1000;
+// On top of the timeout, which may be too short for a busy machine to schedule the coordinator.
+constexpr double kCoordinatorGraceSeconds = 1;
 
 shm::Segment create_control_segment(uint32_t worker_count) {
   shm::Segment segment = shm::Segment::create("loaderd-control");
@@ -52,9 +56,15 @@ class ProcessPool final : public Pool {
     std::array<pollfd, 2> watched{
         {{bell_.descriptor(), POLLIN, 0}, {coordinator_.descriptor(), POLLIN, 0}}};
     if (coordinator_.descriptor() < 0) return false;
+    const bool timed = control_.timeout_seconds > 0;
+    if (timed && (timeout_ms < 0 || timeout_ms > StallWatch::kCheckMs)) {
+      timeout_ms = StallWatch::kCheckMs;
+    }
+    const auto before = std::chrono::steady_clock::now();
     poll(watched.data(), watched.size(), timeout_ms);
     bell_.silence();
-    return watched[1].revents == 0;
+    if (watched[1].revents != 0) return false;
+    return !timed || !kill_if_stalled(std::chrono::steady_clock::now() - before);
   }
 
   std::string failure() const override {
@@ -78,6 +88,16 @@ class ProcessPool final : public Pool {
   }
 
  private:
+  // The coordinator times the workers, so only the trainer can time the coordinator.
+  bool kill_if_stalled(StallWatch::Seconds slept) {
+    const uint64_t ticks = control_.coordinator_ticks;
+    const double stalled = ticks == 0 ? 0 : stall_.observe(ticks, slept);
+    if (stalled <= control_.timeout_seconds + kCoordinatorGraceSeconds) return false;
+    log::warning("the coordinator process has not answered for {:.0f} seconds; ending it", stalled);
+    coordinator_.kill();
+    return true;
+  }
+
   pid_t launch(std::span<Slot> slots, const ProcessPoolOptions& options) const {
     // PR_SET_PDEATHSIG would fire when the launching thread ends, so the coordinator polls this.
     const Process trainer(getpid());
@@ -97,6 +117,7 @@ class ProcessPool final : public Pool {
   shm::Bell coordinator_bell_;
   bool reaps_;
   Process coordinator_;
+  StallWatch stall_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
 #include "loader/hash.hpp"
+#include "loader/interruption.hpp"
 #include "loader/workspace.hpp"
 #include "loaderd_tasks.h"
 
@@ -68,6 +69,15 @@ loaderd_status loaderd_dataset_open(const char* description, loaderd_dataset** d
   return guard([&] {
     given(dataset, "dataset");
     *dataset = new loaderd_dataset{SharedDataset::build(given(description, "description"))};
+  });
+}
+
+loaderd_status loaderd_dataset_open_until(const char* description, int32_t (*stop)(void* context),
+                                          void* context, loaderd_dataset** dataset) {
+  return guard([&] {
+    const Interruption interruption(
+        [stop = given(stop, "stop"), context] { return stop(context) != 0; });
+    return loaderd_dataset_open(description, dataset);
   });
 }
 

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "loader/error.hpp"
+#include "loader/log.hpp"
 #include "shm/memory.hpp"
 #include "workers/control.hpp"
 
@@ -65,6 +66,13 @@ uint64_t cgroup_cores() {
   return cores;
 }
 
+uint64_t online_cores() { return std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)); }
+
+uint64_t allowed_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : online_cores();
+}
+
 }  // namespace
 
 std::optional<Launcher> find_launcher() {
@@ -92,15 +100,21 @@ void refuse_world_without_rank() {
 }
 
 uint32_t default_worker_count() {
-  const uint64_t online = std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
-  cpu_set_t allowed;
-  const uint64_t own =
-      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : online;
+  const uint64_t own = allowed_cores();
   const auto launcher = find_launcher();
   const uint64_t ranks = launcher ? launcher->local_ranks : 1;
   // A mask no wider than an even share means that the launcher has already divided the cores.
-  const uint64_t share = own * ranks <= online ? own : own / ranks;
+  const uint64_t share = own * ranks <= online_cores() ? own : own / ranks;
   return std::clamp<uint64_t>(std::min(share, cgroup_cores() / ranks), 1, kMaxWorkers);
+}
+
+void warn_of_narrow_affinity(uint32_t worker_count) {
+  const uint64_t own = allowed_cores();
+  if (worker_count <= own || own >= online_cores()) return;
+  log::warning(
+      "{} workers must share {} of this machine's {} cores: a launcher, a container or a library "
+      "has narrowed this process's CPU affinity",
+      worker_count, own, online_cores());
 }
 
 }  // namespace loaderd

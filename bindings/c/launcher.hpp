@@ -20,5 +20,7 @@ void refuse_world_without_rank();
 
 // The cores that this process may use, shared among the ranks on its machine.
 uint32_t default_worker_count();
+// Workers inherit the affinity, so more of them than it has cores bring no more speed.
+void warn_of_narrow_affinity(uint32_t worker_count);
 
 }  // namespace loaderd

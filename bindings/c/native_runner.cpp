@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "bindings/c/launcher.hpp"
 #include "bindings/c/runner.hpp"
 #include "workers/coordinator.hpp"
 #include "workers/process.hpp"
@@ -56,6 +57,7 @@ Runner native_runner(const SharedDataset& shared, const Options& options) {
                         : fork_coordinator(make_producer, descriptors);
   };
   const uint32_t workers = options.worker_count;
+  warn_of_narrow_affinity(workers);
   const auto make_pool = [=](std::span<Slot> slots) {
     return workers == 0 ? make_inline_pool(slots, make_producer())
                         : make_process_pool(slots, {workers, options.timeout_seconds, launch});

@@ -102,6 +102,8 @@ class Batch {
 
 class Dataset {
  public:
+  // Takes ownership.
+  explicit Dataset(loaderd_dataset* dataset) : dataset_(dataset) {}
   explicit Dataset(const std::string& description)
       : dataset_(detail::get<loaderd_dataset*>(loaderd_dataset_open, description.c_str())) {}
   Dataset(uint64_t length, std::span<const loaderd_field> fields, loaderd_sample_callback callback,

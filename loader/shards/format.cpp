@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "loader/interruption.hpp"
+
 namespace loaderd::shards {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr size_t kMaxLeadingFaults = 100;
 
 Bytes Scanner::read(ByteRange range) {
   if (range.offset < buffered_.offset || range.end() > buffered_.end()) {
+    Interruption::check();
     const uint64_t available = size_ - std::min(range.offset, size_);
     const uint64_t bytes = std::max(range.bytes, std::min(kWindowBytes, available));
     buffered_ = {};

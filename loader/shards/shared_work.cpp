@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "loader/error.hpp"
+#include "loader/interruption.hpp"
 
 namespace loaderd::shards {
 namespace {
@@ -45,6 +46,15 @@ class ProgressLine {
   bool shown_ = false;
 };
 
+void wait_for_all(const std::vector<std::future<void>>& threads, ProgressLine& progress) {
+  for (const auto& thread : threads) {
+    while (thread.wait_for(kProgressInterval) == std::future_status::timeout) {
+      Interruption::check();
+      progress.show();
+    }
+  }
+}
+
 }  // namespace
 
 void share_work(const char* activity, const std::vector<std::string>& paths,
@@ -53,7 +63,9 @@ void share_work(const char* activity, const std::vector<std::string>& paths,
   ProgressLine progress(activity, tasks);
   for (const bool wait : {false, true}) {
     std::atomic<size_t> next = 0;
+    std::atomic<bool> abandoned = false;
     const auto take_tasks = [&] {
+      const Interruption interruption([&] { return abandoned.load(); });
       for (size_t shard; (shard = next++) < tasks.size();) {
         Task& task = tasks[shard];
         try {
@@ -67,8 +79,12 @@ void share_work(const char* activity, const std::vector<std::string>& paths,
     };
     std::vector<std::future<void>> threads(std::min(kThreads, tasks.size()));
     for (auto& thread : threads) thread = std::async(std::launch::async, take_tasks);
-    for (const auto& thread : threads) {
-      while (thread.wait_for(kProgressInterval) == std::future_status::timeout) progress.show();
+    try {
+      wait_for_all(threads, progress);
+    } catch (...) {
+      next = tasks.size();
+      abandoned = true;
+      throw;
     }
     for (size_t shard = 0; shard < tasks.size(); ++shard) {
       if (const auto& error = tasks[shard].error) {

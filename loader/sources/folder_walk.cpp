@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "loader/error.hpp"
+#include "loader/interruption.hpp"
 #include "loader/log.hpp"
 
 namespace loaderd {
@@ -77,6 +78,7 @@ Listing list_folder(const std::string& path) {
   if (!folder) fail_to_list(path);
   Listing listing;
   for (;;) {
+    Interruption::check();
     errno = 0;
     const dirent* entry = readdir(folder.get());
     if (entry == nullptr) break;

@@ -89,6 +89,10 @@ typedef struct {
 
 /* `description` is JSON, such as {"dataset": "ImageFolder", "root": "train", "transform": []}. */
 loaderd_status loaderd_dataset_open(const char* description, loaderd_dataset** dataset);
+/* The same, for a listing or a scan that may take minutes. It calls `stop` on this thread a few
+ * times a second, and ends with LOADERD_ERROR_INTERRUPTED if that returns anything but 0. */
+loaderd_status loaderd_dataset_open_until(const char* description, int32_t (*stop)(void* context),
+                                          void* context, loaderd_dataset** dataset);
 /* Loaders that were opened on it go on working. */
 void loaderd_dataset_close(loaderd_dataset* dataset);
 loaderd_status loaderd_dataset_length(const loaderd_dataset* dataset, uint64_t* length);

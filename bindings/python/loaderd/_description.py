@@ -79,7 +79,12 @@ def to_plain(value: Any) -> Any:
 def to_json(value: Any) -> str:
     plain = to_plain(value)
     try:
-        return json.dumps(plain, allow_nan=False)
+        return json.dumps(plain, allow_nan=False, ensure_ascii=False).encode().decode()
+    except UnicodeEncodeError as error:
+        text = error.object[: error.end].rpartition('"')[2]
+        raise ArgumentError(
+            f"the name that begins {text!r} is not UTF-8; rename it, or give a symbolic link to it"
+        ) from None
     except ValueError:
         raise ArgumentError(f"a number is not finite in {plain!r:.200}") from None
 

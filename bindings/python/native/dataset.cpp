@@ -8,16 +8,31 @@ namespace {
 
 template <class Function>
 auto without_gil(const Function& function) {
-  const nb::gil_scoped_release released;
+  const GilReleased released;
   return function();
+}
+
+int32_t run_signal_handlers(void*) {
+  const GilHeld held;
+  return PyErr_CheckSignals();
+}
+
+void open_dataset(Dataset* place, const std::string& description) {
+  loaderd_dataset* dataset = nullptr;
+  const loaderd_status status = without_gil([&] {
+    return loaderd_dataset_open_until(description.c_str(), run_signal_handlers, nullptr, &dataset);
+  });
+  if (status < 0 && PyErr_Occurred() != nullptr) nb::raise_python_error();
+  check(status);
+  new (place) Dataset(dataset);
 }
 
 }  // namespace
 
 void bind_dataset(nb::module_& module) {
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  using Unlocked = nb::call_guard<GilReleased>;
   nb::class_<Dataset>(module, "Dataset")
-      .def(nb::init<const std::string&>(), Unlocked())
+      .def("__init__", open_dataset)
       .def("length", &Dataset::size)
       .def("info", &Dataset::info, Unlocked())
       .def("explain", &Dataset::explain, Unlocked())

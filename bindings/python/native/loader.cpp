@@ -27,7 +27,7 @@ class PythonLoader {
     if (!loader) throw Error(LOADERD_ERROR_ARGUMENT, "the loader is closed");
     loaderd_status status = LOADERD_OK;
     {
-      const nb::gil_scoped_release released;
+      const GilReleased released;
       status = function(loader.get(), arguments...);
     }
     return check_hooked(status);

@@ -5,6 +5,8 @@
 
 #include <loaderd.hpp>
 
+#include "gil.hpp"
+
 namespace nb = nanobind;
 
 // The Python package's view of the C interface. Each file binds one part.

@@ -55,9 +55,9 @@ bool in_child = false;
 
 template <class Body>
 loaderd_status call_hook(void* context, const Body& body) noexcept {
-  const nb::gil_scoped_acquire held;
+  const GilHeld held;
   try {
-    body(nb::handle(static_cast<PyObject*>(context)));
+    sleep_if_ended([&] { body(nb::handle(static_cast<PyObject*>(context))); });
     return LOADERD_OK;
   } catch (nb::python_error& error) {
     if (in_child) {
@@ -147,7 +147,7 @@ void bind_task(nb::module_& module) {
     const loaderd_hooks hooks = make_hooks(work);
     in_child = true;
     // Threads that a dataset starts in a worker run while that worker waits for a task.
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     loaderd_serve(descriptors.data(), descriptors.size(), &hooks);
   });
 }

@@ -139,6 +139,17 @@ TEST_CASE("a callback's fields are checked when the dataset is made") {
   check_refused(open_with({"x", LOADERD_INT, 8, 9, kHuge.data()}), "the limit is 8");
 }
 
+TEST_CASE("opening a dataset can be stopped") {
+  const char* description = R"({"dataset": "ImageFolder", "root": "."})";
+  loaderd_dataset* dataset = nullptr;
+  check_refused(loaderd_dataset_open_until(description, nullptr, nullptr, &dataset), "'stop'");
+  const auto stop = [](void*) { return 1; };
+  check_refused(loaderd_dataset_open_until(description, stop, nullptr, &dataset), "interrupted",
+                LOADERD_ERROR_INTERRUPTED);
+  CHECK(dataset == nullptr);
+  CHECK(Photos().open().size() == Photos::kCount);
+}
+
 TEST_CASE("each thread has its own last error") {
   loaderd_catalog(nullptr);
   std::thread([] { check_refused(loaderd_pause(nullptr), "'loader'"); }).join();

@@ -1,8 +1,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <random>
+#include <thread>
 
 #include "tests/bindings/support.hpp"
 #include "tests/support/process.hpp"
@@ -103,6 +106,25 @@ TEST_CASE("a pause ends the processes and loses nothing") {
     append(batch, rows);
   }
   CHECK((rows == read_pass(calm)));
+}
+
+TEST_CASE("threads that share a loader get each batch once") {
+  Loader calm(noise(200), kInline);
+  Loader loader(noise(200), kTwoWorkers);
+  std::array<Rows, 5> parts;
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(parts.size());
+    for (Rows& rows : parts) {
+      threads.emplace_back([&] {
+        for (int step = 0; step < 10; ++step) append(*loader.next(), rows);
+      });
+    }
+  }
+  Rows all;
+  for (const Rows& rows : parts) all.insert(all.end(), rows.begin(), rows.end());
+  std::sort(all.begin(), all.end());
+  CHECK((all == read_pass(calm)));
 }
 
 TEST_CASE("a forked child is refused its parent's loader, and cannot close it") {

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 
@@ -148,6 +149,20 @@ def test_a_bad_op_fails_at_construction(photos, transform, message):
 def test_a_bad_option_fails_at_construction_by_name(options):
     with pytest.raises(loaderd.ArgumentError, match=next(iter(options))):
         loaderd.Loader(loaderd.Range(3), **options)
+
+
+def test_names_that_are_not_utf8_load_and_are_reported(root):
+    odd = file_of(root, 0).rename(root / "class0" / os.fsdecode(b"0000\xe9.jpg"))
+    (root / "class2").rename(root / os.fsdecode(b"class\xe9"))
+    data = small_crops(root)
+    assert len(data.classes) == 3
+    assert "0000" in data.explain(0)["source"]
+    assert rows(loaderd.Loader(data, 8, num_workers=1)) == plain_rows(data)
+    odd.write_bytes(b"")
+    with pytest.raises(loaderd.DataError, match=r"0000\\xe9.jpg: .*empty"):
+        plain_rows(data)
+    with pytest.raises(loaderd.ArgumentError, match="not UTF-8.*symbolic link"):
+        loaderd.ImageFolder(root / os.fsdecode(b"class\xe9"), classes=["."])
 
 
 def test_a_python_dataset_is_sent_to_the_torch_loader():

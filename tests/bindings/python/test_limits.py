@@ -120,6 +120,25 @@ def test_a_workers_memory_stays_level(photos):
         assert private_bytes(epochs=100) < warm + MIB < 30 * MIB
 
 
+def test_the_index_of_imagenets_count_is_small_and_shared(photos, tmp_path):
+    photo = next(photos.glob("*/*.jpg"))
+    (tmp_path / "files").mkdir()
+    for number in range(1280):
+        (tmp_path / "files" / f"n01440764_{number:05}.JPEG").symlink_to(photo)
+    (tmp_path / "train").mkdir()
+    for number in range(1000):
+        (tmp_path / "train" / f"n{number:08}").symlink_to(tmp_path / "files")
+    data = small_crops(tmp_path / "train")
+    assert len(data) == 1_280_000
+    with loaderd.Loader(data, 64, shuffle=True, num_workers=2) as loader:
+        batches = iter(loader)
+        next(batches)
+        for worker in map(psutil.Process, all_processes(loader)[1:]):
+            (index,) = (each for each in worker.memory_maps() if "loaderd-index" in each.path)
+            assert index.size < 100 * len(data)
+            assert worker.memory_info().rss - worker.memory_info().shared < 10 * MIB
+
+
 def png_header(side):
     def chunk(body):
         return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))

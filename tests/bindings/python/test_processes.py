@@ -77,6 +77,38 @@ def test_a_stopped_worker_is_replaced_after_the_timeout(data):
         assert rows(batches) == plain_rows(data)[start:]
 
 
+def test_a_stopped_coordinator_is_replaced_after_the_timeout(data, capfd):
+    with loaderd.Loader(data, 4, num_workers=2, prefetch=1, timeout=1) as loader:
+        batches = iter(loader)
+        delivered = rows([next(batches)])
+        pids = all_processes(loader)
+        send(pids[:1], signal.SIGSTOP)
+        assert delivered + rows(batches) == plain_rows(data)
+        assert loader.stats()["coordinator_restarts"] == 1
+    assert "has not answered" in capfd.readouterr().err
+    wait_until(lambda: not any(map(is_running, pids)))
+
+
+def read_two_epochs_under_a_short_timeout(photos):
+    data = small_crops(photos)
+    loader = loaderd.Loader(data, 4, num_workers=2, prefetch=1, timeout=1)
+    batches = iter(loader)
+    delivered = rows([next(batches)])
+    pids = all_processes(loader)
+    send(pids[1:], signal.SIGSTOP)  # so that the suspension finds everyone waiting
+    threading.Timer(0.1, os.killpg, [0, signal.SIGSTOP]).start()
+    assert delivered + rows(batches) + rows(loader) == plain_rows(data, epochs=2)
+    assert loader.stats()["processes"] == pids
+
+
+def test_the_time_that_a_whole_job_is_suspended_is_no_stall(photos):
+    with start_trainer(read_two_epochs_under_a_short_timeout, photos) as trainer:
+        wait_until(lambda: psutil.Process(trainer.pid).status() == "stopped")
+        time.sleep(2.5)
+        os.killpg(trainer.pid, signal.SIGCONT)
+        assert trainer.communicate(timeout=60) == ("", "")
+
+
 def test_closing_ends_even_stopped_processes(data):
     with loaderd.Loader(data, 4, num_workers=2) as loader:
         batches = iter(loader)

@@ -116,7 +116,10 @@ def load_on_one_core(photos):
     assert os.sched_getaffinity(0) == everywhere
     os.sched_setaffinity(0, [min(everywhere)])
     assert default_workers() == 1
+    assert rows(loaderd.Loader(data, 8, num_workers=2)) == plain_rows(data)
 
 
-def test_the_default_workers_follow_the_affinity_and_leave_it_alone(photos):
-    run_trainer(load_on_one_core, photos)
+@pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
+def test_workers_follow_the_affinity_and_a_narrow_one_is_announced(photos):
+    (warning,) = run_trainer(load_on_one_core, photos).splitlines()
+    assert "2 workers must share 1 of" in warning
