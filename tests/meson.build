@@ -17,3 +17,4 @@ unit_tests = executable('unit-tests', test_sources,
 test('unit', unit_tests, timeout: 900)
 
 subdir('bindings')
+subdir('packaging')

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import loaderd
-from support.data import eval_ops, train_ops, write_photos
+from support import pinned
+from support.data import eval_ops, train_ops
 from support.streams import global_rows, make_ranks, plain_rows, row, rows, small_crops
 
 ORDER = {"shuffle": True, "seed": 7}
@@ -95,8 +96,8 @@ def test_the_digest_tells_pixels_and_orders_apart(photos, data):
 
 # A change in one of these changes every user's results, and needs a new major version.
 def test_the_stream_is_pinned(tmp_path):
-    data = loaderd.ImageFolder(write_photos(tmp_path, 20, "png"), train_ops())
-    assert digest_of(data, epochs=2) == 0x0C23A8A83DE2EB31
+    data = loaderd.ImageFolder(pinned.describe(tmp_path)["root"], train_ops())
+    assert digest_of(data, epochs=2) == pinned.DIGEST
 
 
 def test_the_stream_of_real_photos_is_pinned(imagenet):

@@ -1,0 +1,8 @@
+# The tests build the examples against an installation. These targets tell clang-tidy their flags.
+examples = meson.project_source_root() / 'examples'
+foreach source : ['c/callback.c', 'c/epochs.c', 'cpp/resume.cpp']
+  executable(source.underscorify(), examples / source, dependencies: api, build_by_default: false)
+endforeach
+mpi = dependency('mpi', language: 'cpp', required: false, disabler: true, include_type: 'system')
+executable('mpi_data_parallel', examples / 'mpi/data_parallel.cpp', dependencies: [api, mpi],
+           build_by_default: false)
