@@ -9,14 +9,14 @@ constexpr uint64_t kSmallBytes = uint64_t{64} << 10;
 // Keeping a tensor never holds more than this many times its own size.
 constexpr uint64_t kMaxSlotToTensor = 16;
 
-void add_bookkeeping(Batch& batch, std::span<const SampleRecord> samples, bool padding) {
+void add_bookkeeping(Batch& batch, std::span<const SampleRecord> samples, size_t padding) {
   const Shape shape{std::ssize(samples)};
   auto* indices =
       static_cast<uint64_t*>(batch.emplace_back(Tensor::allocate("index", kInt64, shape)).data);
   for (const SampleRecord& sample : samples) *indices++ = sample.index;
   auto* valid =
       static_cast<bool*>(batch.emplace_back(Tensor::allocate("valid", kBool, shape)).data);
-  std::fill_n(valid, samples.size(), !padding);
+  std::fill_n(std::fill_n(valid, samples.size() - padding, true), padding, false);
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ Tensor Tensor::allocate(std::string name, DType dtype, const Shape& shape) {
   return {std::move(name), dtype, shape, owner.get(), owner};
 }
 
-Batch unpack(SlotStore& store, uint32_t number, bool padding) {
+Batch unpack(SlotStore& store, uint32_t number, size_t padding) {
   Slot& slot = store.slots()[number];
   // One mapping of all that is in use, which a lease can then keep.
   const uint64_t used = slot.view<uint8_t>({0, slot.header().used}).size();

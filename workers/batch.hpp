@@ -23,6 +23,6 @@ using Batch = std::vector<Tensor>;
 
 // The tensors of a completed job, then "index" and "valid". The slot is either lent to the large
 // tensors or released. Small ones are copied, so keeping the labels does not keep the images.
-Batch unpack(SlotStore& store, uint32_t slot, bool padding);
+Batch unpack(SlotStore& store, uint32_t slot, size_t padding);
 
 }  // namespace loaderd

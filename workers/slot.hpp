@@ -21,7 +21,7 @@ namespace loaderd {
 // What the trainer asks for: one batch.
 struct Request {
   std::vector<Key> keys;
-  bool padding = false;
+  size_t padding = 0;   // how many of the last keys are
   std::string payload;  // for the caller's own task code, such as pickled keys
   Job job;              // `slot` is filled in when it is submitted
 };

@@ -71,6 +71,12 @@ void read_ranks(const Value& options, Sharding& sharding) {
   sharding.world_size = launcher->world_size;
 }
 
+Pad read_pad(const Value& pad) {
+  if (!pad.is_text()) return pad.boolean() ? Pad::starved_ranks : Pad::never;
+  pad.choice({"equal"});
+  return Pad::equal_shares;
+}
+
 Sampler read_sampler(const Value& sampler) {
   const int64_t world_size = sampler["world_size"].integer(1, kMaxWorldSize);
   return {sampler["name"].text(), static_cast<uint32_t>(sampler["rank"].integer(0, world_size - 1)),
@@ -93,7 +99,7 @@ Options Options::parse(std::string_view json) {
                   .max_error_rate = given["max_error_rate"].number(0, 1),
                   .producer = read_producer_options(given)};
   if (!given["digest_log"].is_null()) options.digest_log = given["digest_log"].text();
-  if (!given["pad"].is_null()) options.pad = given["pad"].boolean();
+  if (!given["pad"].is_null()) options.pad = read_pad(given["pad"]);
   options.sharding.batch_size = given["batch_size"].integer(1, kMaxBatchSize);
   options.sharding.drop_last = given["drop_last"].boolean();
   read_ranks(given, options.sharding);

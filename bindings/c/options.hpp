@@ -25,7 +25,7 @@ struct Options {
   std::string json;  // as given
   uint64_t seed = 0;
   bool shuffle = false;
-  std::optional<bool> pad;
+  std::optional<Pad> pad;
   Sharding sharding;  // without `length` and `pad`, which depend on the plan
   std::optional<Sampler> sampler;
   uint32_t worker_count = 0;

@@ -1,5 +1,7 @@
 #include "bindings/c/session.hpp"
 
+#include <algorithm>
+
 #include "bindings/c/failure.hpp"
 #include "loader/hash.hpp"
 #include "loader/pixels/simd.hpp"
@@ -10,7 +12,7 @@ namespace {
 Sharding complete_sharding(const Options& options, const Plan& plan) {
   Sharding sharding = options.sharding;
   sharding.length = plan.length();
-  sharding.pad = options.pad.value_or(plan.shuffled());
+  sharding.pad = options.pad.value_or(plan.shuffled() ? Pad::starved_ranks : Pad::never);
   return sharding;
 }
 
@@ -18,6 +20,16 @@ void check_batch_fits(std::span<const Field> fields, uint64_t batch_size) {
   for (const Field& field : fields) {
     if (field.shape) field.shape->stacked(static_cast<int64_t>(batch_size)).bytes(field.dtype);
   }
+}
+
+bool is_mixture(const Dataset& dataset) {
+  return std::ranges::any_of(dataset.fields(), [](const Field& f) { return f.name == "source"; });
+}
+
+Tensor sources_of(const Request& request) {
+  Tensor sources = Tensor::allocate("source", kInt64, Shape{std::ssize(request.keys)});
+  std::ranges::transform(request.keys, static_cast<int64_t*>(sources.data), &Key::source);
+  return sources;
 }
 
 }  // namespace
@@ -89,7 +101,11 @@ std::optional<Batch> Session::next() {
     tally_.count_batch(prefetcher_.slot(), {step.start.epoch, step.first},
                        prefetcher_.request().padding);
     if (digest_log_) log_digests(step);
+    // A native mixture writes this field itself.
+    std::optional<Tensor> sources;
+    if (!runner_.is_native && is_mixture(dataset())) sources = sources_of(prefetcher_.request());
     batch = prefetcher_.take();
+    if (sources) batch->push_back(*sources);
   } catch (...) {
     drop_step();
     throw;
@@ -124,11 +140,12 @@ void Session::plan_ahead() {
       ahead_ = ahead_.next_epoch();
     }
     const Share share = sharding_.share(ahead_.position);
-    Request request{.padding = share.repeat > 0};
+    Request request{.padding = share.padding()};
     request.keys.reserve(share.count);
-    for (uint64_t position = share.first; position < share.first + share.count; ++position) {
-      request.keys.push_back(plan_->at(options_.seed, ahead_.epoch, position));
-      request.keys.back().visit += share.repeat;
+    for (uint64_t number = 0; number < share.count; ++number) {
+      const Share::Row row = share.row(number);
+      request.keys.push_back(plan_->at(options_.seed, ahead_.epoch, row.position));
+      request.keys.back().visit += row.repeat;
     }
     enqueue({ahead_, share.first, share.step_end}, std::move(request));
   }
@@ -144,7 +161,7 @@ void Session::enqueue(const Step& step, Request request) {
 }
 
 void Session::log_digests(const Step& step) {
-  const size_t count = prefetcher_.request().padding ? 0 : prefetcher_.slot().samples().size();
+  const size_t count = prefetcher_.slot().samples().size() - prefetcher_.request().padding;
   digest_log_->write({options_.seed, step.start, progress().step - 1, step.first},
                      prefetcher_.slot().samples().first(count));
 }

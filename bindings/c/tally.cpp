@@ -23,7 +23,7 @@ double seconds(std::chrono::nanoseconds time) {
 
 }  // namespace
 
-void Tally::count_batch(Slot& slot, Place first, bool padding) {
+void Tally::count_batch(Slot& slot, Place first, size_t padding) {
   const auto now = Clock::now();
   in_passes_ += now - std::exchange(last_delivery_, now);
   for (size_t stage = 0; stage < stage_times_.size(); ++stage) {
@@ -34,11 +34,12 @@ void Tally::count_batch(Slot& slot, Place first, bool padding) {
   std::string_view last_cause;
   uint64_t digest = 0;
   uint64_t position = first.position;
+  const uint64_t valid_end = position + slot.samples().size() - padding;
   for (const SampleRecord& sample : slot.samples()) {
     if (sample.decode_path) ++decode_paths_[static_cast<size_t>(*sample.decode_path)];
     if (sample.replaced) count_replacement(last_cause = slot.text(sample.outcome.message));
     // A sum, so that neither the batch size nor the world size shows in it.
-    if (digests_ && !padding && sample.digest != 0) {
+    if (digests_ && position < valid_end && sample.digest != 0) {
       digest += Hash().add(sample.digest).add(first.epoch).add(position).value();
     }
     ++position;

@@ -19,7 +19,7 @@ class Tally {
       : digests_(options.producer.digest), max_error_rate_(options.max_error_rate) {}
 
   // `first`: where the slot's first sample lies. Throws if too many samples have been replaced.
-  void count_batch(Slot& slot, Place first, bool padding);
+  void count_batch(Slot& slot, Place first, size_t padding);
   void begin_pass() { last_delivery_ = Clock::now(); }
   void add_wait(Clock::duration time) { waited_ += time; }
 

@@ -4,6 +4,16 @@
 
 namespace loaderd {
 
+Share::Row Share::row(uint64_t number) const {
+  const uint64_t offset = first + number - step_start;
+  const uint64_t taken = step_end - step_start;
+  return {step_start + offset % taken, static_cast<uint32_t>(offset / taken)};
+}
+
+uint64_t Share::padding() const {
+  return first + count - std::clamp(step_end, first, first + count);
+}
+
 bool Sharding::has_step(uint64_t position) const {
   return position < length && (!drop_last || length - position >= batch_size * world_size);
 }
@@ -13,10 +23,10 @@ Share Sharding::share(uint64_t position) const {
   const uint64_t each = taken / world_size;
   const uint64_t extra = taken % world_size;
   const uint64_t step_end = position + taken;
-  if (rank >= taken && pad) {
-    return {position + rank % taken, 1, static_cast<uint32_t>(rank / taken), step_end};
+  if (extra > 0 && (pad == Pad::equal_shares || (pad == Pad::starved_ranks && each == 0))) {
+    return {position + rank * (each + 1), each + 1, position, step_end};
   }
-  return {position + rank * each + std::min(rank, extra), each + (rank < extra ? 1 : 0), 0,
+  return {position + rank * each + std::min(rank, extra), each + (rank < extra ? 1 : 0), position,
           step_end};
 }
 

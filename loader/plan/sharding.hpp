@@ -6,12 +6,24 @@ namespace loaderd {
 
 // One rank's part of one step.
 struct Share {
-  uint64_t first = 0;  // position
+  struct Row {
+    uint64_t position = 0;
+    uint32_t repeat = 0;  // not 0 for padding
+  };
+
+  uint64_t first = 0;  // position; rows from `step_end` on are padding
   uint64_t count = 0;  // 0 for a rank that sits the step out
-  // Not 0 for padding: which repeat of the sample at `first` this is.
-  uint32_t repeat = 0;
+  uint64_t step_start = 0;
   uint64_t step_end = 0;  // the position at which the next step starts, on every rank
+
+  // Padding goes round the step's own samples again.
+  Row row(uint64_t number) const;
+  // How many of the last rows are padding.
+  uint64_t padding() const;
 };
+
+// What a short last step is filled up with repeats for.
+enum class Pad { never, starved_ranks, equal_shares };
 
 // Cuts an epoch's positions into steps, and steps into the ranks' shares.
 struct Sharding {
@@ -20,7 +32,7 @@ struct Sharding {
   uint64_t rank = 0;
   uint64_t world_size = 1;
   bool drop_last = false;
-  bool pad = false;
+  Pad pad = Pad::never;
 
   // Whether any rank has a step at `position`.
   bool has_step(uint64_t position) const;

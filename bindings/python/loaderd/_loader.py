@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from loaderd import _native
 from loaderd._arrays import Arrays, to_arrays
@@ -29,7 +29,7 @@ class Loader(Progress):
         seed: int = 0,
         num_workers: int | None = None,
         drop_last: bool = False,
-        pad: bool | None = None,
+        pad: bool | Literal["equal"] | None = None,
         batch_transform: Any = None,
         prefetch: int | None = None,
         timeout: float | None = 300,

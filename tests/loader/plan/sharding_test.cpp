@@ -28,16 +28,22 @@ uint64_t check_step(const Sharding& sharding, uint64_t position) {
     REQUIRE(share.step_end == end);
     REQUIRE(share.count <= sharding.batch_size);
     REQUIRE(share.count + 1 >= shares.front().count);
-    REQUIRE((share.count > 0 || !sharding.pad));
-    if (share.repeat == 0) {
-      REQUIRE(share.first == next);
-      next += share.count;
-    } else {
-      REQUIRE((sharding.pad && end - position < sharding.world_size));
-      REQUIRE((share.count == 1 && share.first >= position && share.first < end));
-      REQUIRE(repeats.emplace(share.first, share.repeat).second);
+    REQUIRE((share.count > 0 || sharding.pad == Pad::never));
+    REQUIRE((share.count == shares.front().count || sharding.pad != Pad::equal_shares));
+    for (uint64_t number = 0; number < share.count; ++number) {
+      const Share::Row row = share.row(number);
+      REQUIRE((row.repeat > 0) == (number >= share.count - share.padding()));
+      if (row.repeat == 0) {
+        REQUIRE((row.position == next++ && repeats.empty()));
+      } else {
+        REQUIRE((row.position >= position && row.position < end));
+        REQUIRE(repeats.emplace(row.position, row.repeat).second);
+      }
     }
   }
+  const bool starves = end - position < sharding.world_size;
+  const bool pads = sharding.pad == Pad::equal_shares || (sharding.pad != Pad::never && starves);
+  REQUIRE(repeats.size() < (pads ? sharding.world_size : 1));
   REQUIRE(next == end);
   return end;
 }
@@ -60,13 +66,14 @@ void check_epoch(Sharding sharding) {
 
 }  // namespace
 
-TEST_CASE("ranks share every position once and evenly, and repeat only to feed a starved rank") {
+TEST_CASE("ranks share every position once and evenly, and repeat only to pad as asked") {
   for (uint64_t length = 0; length <= 45; ++length) {
     for (uint64_t batch_size = 1; batch_size <= 4; ++batch_size) {
       for (uint64_t world_size = 1; world_size <= 7; ++world_size) {
         INFO("length ", length, ", batch ", batch_size, ", world ", world_size);
-        for (const int flags : {0, 1, 2, 3}) {
-          check_epoch({length, batch_size, 0, world_size, (flags & 1) != 0, (flags & 2) != 0});
+        for (const Pad pad : {Pad::never, Pad::starved_ranks, Pad::equal_shares}) {
+          check_epoch({length, batch_size, 0, world_size, false, pad});
+          check_epoch({length, batch_size, 0, world_size, true, pad});
         }
       }
     }
@@ -74,9 +81,9 @@ TEST_CASE("ranks share every position once and evenly, and repeat only to feed a
 }
 
 TEST_CASE("the largest lengths and worlds do not overflow") {
-  const Sharding sharding{INT64_MAX, 1 << 24, (1 << 20) - 1, 1 << 20, false, true};
+  const Sharding sharding{INT64_MAX, 1 << 24, (1 << 20) - 1, 1 << 20, false, Pad::starved_ranks};
   CHECK(sharding.steps() == 1 << 19);
-  CHECK(sharding.share(INT64_MAX - 1).repeat == (1 << 20) - 1);
+  CHECK(sharding.share(INT64_MAX - 1).row(0).repeat == (1 << 20) - 1);
   CHECK(sharding.steps_before(INT64_MAX) == 1 << 19);
 }
 
