@@ -5,7 +5,7 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import torch
 from torch.utils.data import IterableDataset, RandomSampler
@@ -61,7 +61,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         rank: int | None = None,
         world_size: int | None = None,
         distributed: bool = False,
-        pad: bool | None = None,
+        pad: bool | Literal["equal"] | None = None,
         batch_transform: Any = None,
         on_error: str = "raise",
         max_error_rate: float = 0.01,
@@ -137,6 +137,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
             self._user_sampler = UserSampler(self._index_sampler)
         self._pass: Callable[[], Pass | None] = lambda: None
         self._bookkeeping: list[_native.Tensor] = []
+        self._before_last_batch: dict[str, int] | None = None
         self._earlier_digest = 0
         self._start_engine()
         self._follow_sampler()
@@ -152,6 +153,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
             self._engine.pause()  # new workers see the dataset as it is now
         self._handle.begin_epoch()
         self._detach_pass(place)
+        self._before_last_batch = None
         if not self._engine.suits(self):
             self._replace_engine()
         self._engine.begin_pass(self, self._handle.progress().epoch)
@@ -201,6 +203,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
     def _follow_sampler(self) -> None:
         if self._user_sampler and (epoch := self._user_sampler.take_new_epoch()) is not None:
             super().set_epoch(epoch)
+            self._before_last_batch = None
 
     def __len__(self) -> int:
         if not self._has_own_order:
@@ -236,12 +239,16 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
 
     def set_epoch(self, epoch: int) -> None:
         super().set_epoch(epoch)
+        self._before_last_batch = None
         if self._user_sampler is not None:
             self._user_sampler.set_epoch(epoch)
 
-    def state_dict(self) -> dict[str, Any]:
+    def state_dict(self, held_ahead: bool = False) -> dict[str, Any]:
+        """With `held_ahead`, the last batch counts as not delivered: a prefetcher still has it."""
         self._follow_sampler()
         state = super().state_dict()
+        if held_ahead:
+            state |= self._before_last_batch or {}
         if self._user_sampler is not None:
             iterator = self._pass()
             begun = iterator is not None and iterator.is_live and state["epoch"] == self.epoch
@@ -257,6 +264,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         if self._user_sampler is not None:
             self._user_sampler.load_state(state.get("sampler", {}), strict)
         self._detach_pass(place)
+        self._before_last_batch = None
         self._earlier_digest += self._handle.progress().digest
         self._engine.pause()
         self._engine, self._handle = engine, engine.handle
@@ -266,6 +274,17 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         """Ends the processes. A later `iter()` starts new ones."""
         self._detach_pass(None)
         self._engine.pause()
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            # Accelerate asks this just before it swaps a loader for one of torch's class.
+            if name == "_is_accelerate_prepared":
+                raise ArgumentError(
+                    "Accelerate would replace this loader with torch's; import Accelerator from "
+                    "loaderd.torch.accelerate, or Trainer from loaderd.torch.transformers"
+                )
+            return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
         runtime = ("_engine", "_handle", "_pass", "_bookkeeping", "_user_sampler")

@@ -42,7 +42,8 @@ class Engine:
         else:
             splits = _maker_of(loader, self.order).splits_first_batch
             same_work = not _runs_natively(loader) and self.hooks.splits_first_batch == splits
-        same_length = self.order is loader.dataset or len(self.order) == _length_of(loader.dataset)
+        dataset: object = loader.dataset
+        same_length = self.order is dataset or len(self.order) == _length_of(dataset)
         return same_work and same_length and self.options == _options_of(loader)
 
     def begin_pass(self, loader: "DataLoader[Any]", epoch: int) -> None:

@@ -1,9 +1,11 @@
 """What the library calls to start Python workers and to have them do a task."""
 
 import gc
+import io
 import multiprocessing
 import multiprocessing.reduction
 import multiprocessing.util
+import pickle
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -71,13 +73,13 @@ class WorkerHooks:
             stream.flush()
 
 
-def _coordinate(hooks: WorkerHooks, descriptors: Sequence["_Descriptor"]) -> None:
+def _coordinate(cargo: "_Cargo", descriptors: Sequence["_Descriptor"]) -> None:
     # The thread pool of the trainer did not survive the fork, and sums depend on its size.
     torch.set_num_threads(1)
     keep_out_of_dev_shm()
     # Otherwise each worker's collector would write to, and so copy, every inherited object.
     gc.freeze()
-    _native.serve([descriptor.number for descriptor in descriptors], hooks)
+    _native.serve([descriptor.number for descriptor in descriptors], cargo.hooks)
 
 
 @dataclass
@@ -92,6 +94,25 @@ class _Descriptor:
 
 def _adopt(duplicate: Any) -> _Descriptor:
     return _Descriptor(duplicate.detach())
+
+
+class _Cargo:
+    """Hooks on their way to the coordinator."""
+
+    def __init__(self, hooks: WorkerHooks) -> None:
+        self.hooks = hooks
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A torch.Generator pickles to a new tensor, whose descriptor must stay open until the
+        # process has been spawned. The pickler's memo sees to that.
+        stream = io.BytesIO()
+        self._pickler = multiprocessing.reduction.ForkingPickler(stream)
+        self._pickler.dump(self.hooks)
+        return _unload, (stream.getvalue(),)
+
+
+def _unload(pickled: bytes) -> _Cargo:
+    return _Cargo(pickle.loads(pickled))
 
 
 class TrainerHooks:
@@ -110,9 +131,8 @@ class TrainerHooks:
 
     def launch(self, descriptors: list[int]) -> int:
         self.reap()
-        self._process = self._context.Process(
-            target=_coordinate, args=(self._workers, [*map(_Descriptor, descriptors)]), daemon=True
-        )
+        arguments = (_Cargo(self._workers), [*map(_Descriptor, descriptors)])
+        self._process = self._context.Process(target=_coordinate, args=arguments, daemon=True)
         self._process.start()
         return int(self._process.pid)
 

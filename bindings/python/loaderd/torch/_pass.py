@@ -27,6 +27,8 @@ class Pass:
         self._pins = pins
         self._state: dict[str, Any] | None = None
         self._own_pass: Iterator[Any] = iter(())
+        progress = loader._handle.progress()
+        self._epoch, self._position = progress.epoch, progress.position
 
     def __iter__(self) -> "Pass":
         return self
@@ -37,15 +39,20 @@ class Pass:
     def __next__(self) -> Any:
         if self._engine is None:
             return self._next_detached()
-        while isinstance(batch := self._take(self._engine), Exhausted):
-            pass
+        engine = self._engine
+        self._loader._before_last_batch = {"epoch": self._epoch, "position": self._position}
+        try:
+            while isinstance(batch := self._take(engine), Exhausted):
+                pass
+        finally:
+            self._position = engine.handle.progress().position
         return pin_memory(batch) if self._pins else batch  # type: ignore[no-untyped-call]
 
     def _take(self, engine: Engine) -> Any:
         self._feed.top_up()
         tensors = engine.handle.next()
         if tensors is None:
-            self._engine = None
+            self._engine = self._loader._before_last_batch = None
             # Native workers are already making the next epoch's first batches.
             if engine.hooks is not None and not self._loader.persistent_workers:
                 engine.pause()

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import torch.distributed
@@ -84,6 +84,10 @@ class UserSampler:
     @property
     def shards(self) -> bool:
         return any(isinstance(sampler, DistributedSampler) for sampler in self._chain)
+
+    def agree(self, broadcast: Callable[[Any], Any]) -> None:
+        """Gives the sampler's generators one state on all ranks."""
+        self._held.restore(broadcast(self._held.save()))
 
     def describe(self) -> dict[str, Any]:
         """The loader's option "sampler"."""

@@ -71,7 +71,7 @@ class StreamMaker:
             shared = torch.Generator().manual_seed(base_seed(key.seed, key.epoch))
             apply_random_seed(self.dataset, shared)
         self._made = 0
-        self._fetcher = _IterableDatasetFetcher(  # type: ignore[no-untyped-call]
+        self._fetcher = _IterableDatasetFetcher(
             self.dataset, self.batch_size is not None, lambda samples: samples, self.drop_last
         )
 

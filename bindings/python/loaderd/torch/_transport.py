@@ -51,7 +51,7 @@ def _reduce_tensor(tensor: torch.Tensor) -> tuple[Any, ...]:
     if not tensor.is_contiguous():
         # Keeps the order of the strides: a model's results can depend on the memory format.
         tensor = tensor.clone(memory_format=torch.preserve_format)
-    memory = tensor.as_strided((tensor.numel(),), (1,)).view(torch.uint8).numpy()
+    memory = tensor.as_strided((tensor.numel(),), (1,)).view(torch.uint8).numpy().data
     return _rebuild_tensor, (
         pickle.PickleBuffer(memory),
         tensor.dtype,

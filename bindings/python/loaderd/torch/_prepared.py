@@ -1,0 +1,135 @@
+"""What Accelerate expects of a prepared loader, on top of loaderd's."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from accelerate import Accelerator
+from accelerate.data_loader import DataLoaderStateMixin
+from accelerate.utils import send_to_device
+from torch.utils.data import IterableDataset
+
+from loaderd._description import to_count
+from loaderd._errors import ArgumentError
+from loaderd.torch._dataloader import DataLoader
+
+_END = object()
+
+
+class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
+    """Holds one batch ahead, as gradient accumulation must know which is the last."""
+
+    _is_accelerate_prepared = True
+    use_stateful_dataloader = True
+
+    def __init__(
+        self,
+        loader: DataLoader[Any],
+        accelerator: Accelerator,
+        batch_size: int | None,
+        device_placement: bool,
+    ) -> None:
+        self.base_dataloader = loader
+        self.gradient_state = accelerator.gradient_state
+        self.batch_size = batch_size
+        self.batch_info: dict[str, Any] = {}
+        self.digest = loader.digest
+        self._processes = accelerator.num_processes
+        self._splits = accelerator.split_batches
+        self._drop_last = getattr(loader.batch_sampler, "drop_last", loader.drop_last)
+        self._device = accelerator.device if device_placement else None
+        self._non_blocking = accelerator.non_blocking
+        self._first_batch: int | None = None
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        # As Accelerate's own wrappers do, for code that checks for a DataLoader.
+        return DataLoader
+
+    def __getattr__(self, name: str) -> Any:
+        # Only code that copies the arguments into a loader of torch's class asks for this.
+        if name == "multiprocessing_context":
+            raise ArgumentError(
+                "this would replace loaderd's loader with torch's; use skip_first_batches and "
+                "Accelerator from loaderd.torch.accelerate"
+            )
+        return getattr(object.__getattribute__(self, "base_dataloader"), name)
+
+    def __len__(self) -> int:
+        return max(0, len(self.base_dataloader) - (self._first_batch or 0))
+
+    @property
+    def total_batch_size(self) -> int:
+        if self.batch_size is not None or self.batch_sampler is None:
+            return int((self.batch_size or 1) * self._processes)
+        return int(self.batch_sampler.batch_size * (1 if self._splits else self._processes))
+
+    @property
+    def total_dataset_length(self) -> int:
+        return len(self.dataset.dataset if self._is_sharded_stream() else self.dataset)
+
+    def _is_sharded_stream(self) -> bool:
+        return self._processes > 1 and isinstance(self.dataset, IterableDataset)
+
+    def get_sampler(self) -> Any:
+        return self.sampler
+
+    def set_epoch(self, epoch: int) -> None:
+        self.base_dataloader.set_epoch(epoch)
+        if hasattr(self.dataset, "set_epoch"):
+            self.dataset.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.base_dataloader.state_dict(held_ahead=True)
+
+    def starting_at(self, batch: int) -> "PreparedLoader":
+        view = object.__new__(PreparedLoader)
+        view.__dict__ = {**vars(self), "_first_batch": to_count("num_batches", batch)}
+        return view
+
+    def __iter__(self) -> Iterator[Any]:
+        self.set_epoch(self.epoch)
+        to_discard = self._seek()
+        self.begin()
+        try:
+            yield from self._one_ahead(itertools.islice(self.base_dataloader, to_discard, None))
+        finally:
+            self.end()
+
+    def begin(self) -> None:
+        super().begin()
+        if self.remainder == -1:
+            return
+        length = self.total_dataset_length
+        if self.base_dataloader._has_own_order:  # a loaded position need not lie on a step
+            length -= self.base_dataloader.state_dict()["position"]
+        self.remainder: int = length % self.total_batch_size
+
+    def _seek(self) -> int:
+        """Goes as near to the first batch as a position can say. Returns the batches left to it."""
+        if self._first_batch is None:
+            return 0
+        loader = self.base_dataloader
+        if loader._has_own_order:
+            step = self.total_batch_size
+        else:
+            step = 0 if isinstance(self.dataset, IterableDataset) else self.batch_size or 0
+        loader.load_state_dict(loader.state_dict() | {"position": self._first_batch * step})
+        return 0 if step else self._first_batch
+
+    def _one_ahead(self, batches: Iterator[Any]) -> Iterator[Any]:
+        following = next(batches, _END)
+        while following is not _END:
+            batch, failure = following, None
+            if self._device is not None:
+                batch = send_to_device(batch, self._device, non_blocking=self._non_blocking)
+            self.batch_info = self.base_dataloader.batch_info
+            self.digest = self.base_dataloader.digest
+            try:
+                following = next(batches, _END)
+            except Exception as error:  # it belongs to the next batch
+                failure = error
+            self.end_of_dataloader = following is _END
+            yield batch
+            if failure is not None:
+                raise failure

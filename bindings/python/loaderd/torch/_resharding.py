@@ -1,0 +1,125 @@
+"""Rebuilds a loader so that it gives one Accelerate process its share."""
+
+import inspect
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from accelerate.data_loader import BatchSamplerShard, IterableDatasetShard
+from accelerate.utils import broadcast_object_list
+from torch.utils.data import IterableDataset, RandomSampler, SequentialSampler
+
+from loaderd._errors import ArgumentError
+from loaderd.torch._dataloader import DataLoader
+from loaderd.torch._samplers import OwnSampler, UserSampler
+
+Arguments = dict[str, Any]
+_NO_BATCHING = {"batch_size": 1, "sampler": None, "drop_last": False}
+
+
+def shard(
+    loader: "torch.utils.data.DataLoader[Any]", accelerator: Accelerator, seed: int | None
+) -> tuple[DataLoader[Any], int | None]:
+    """The loader, and the size of its batches if that is fixed. `seed` is for one of torch's."""
+    batch_size = loader.batch_size
+    if not isinstance(loader, DataLoader):
+        loader = DataLoader(**_arguments_of(loader), seed=seed)
+    if accelerator.num_processes == 1:
+        return loader, batch_size
+    if accelerator.split_batches and batch_size is not None:
+        batch_size, rest = divmod(batch_size, accelerator.num_processes)
+        if rest:
+            raise ArgumentError(
+                f"split_batches needs a batch size that {accelerator.num_processes} processes can "
+                f"share evenly, not {loader.batch_size}"
+            )
+    arguments = _arguments_of(loader) | {"seed": _from_first_process(loader.seed)}
+    if loader._has_own_order:
+        arguments |= _own_order_share(accelerator, batch_size)
+    elif loader._user_sampler is not None:
+        arguments |= _sampler_share(loader, loader._user_sampler, accelerator)
+    else:
+        arguments |= _stream_share(loader, accelerator, batch_size)
+    sharded: DataLoader[Any] = DataLoader(**arguments)
+    _take_over_place(sharded, loader)
+    return sharded, batch_size
+
+
+def _arguments_of(loader: "torch.utils.data.DataLoader[Any]") -> Arguments:
+    kind = DataLoader if isinstance(loader, DataLoader) else torch.utils.data.DataLoader
+    names = inspect.signature(kind.__init__).parameters.keys() - {"self", "shuffle"}
+    arguments = {name: getattr(loader, name) for name in names}
+    if isinstance(loader.dataset, IterableDataset):
+        return arguments | {"sampler": None, "batch_sampler": None}
+    if loader.batch_size is None and loader.batch_sampler is not None:
+        return arguments | _NO_BATCHING
+    arguments["batch_sampler"] = None
+    if _is_plain_order(loader):
+        arguments |= {"sampler": None, "shuffle": isinstance(loader.sampler, RandomSampler)}
+    return arguments
+
+
+def _is_plain_order(loader: "torch.utils.data.DataLoader[Any]") -> bool:
+    sampler: Any = loader.sampler
+    if isinstance(loader, DataLoader):
+        return loader._has_own_order
+    if type(sampler) is RandomSampler:
+        plain = not sampler.replacement and sampler._num_samples is None
+    else:
+        plain = type(sampler) is SequentialSampler or isinstance(sampler, OwnSampler)
+    return plain and len(sampler.data_source) == len(loader.dataset)  # type: ignore[arg-type]
+
+
+def _own_order_share(accelerator: Accelerator, batch_size: int | None) -> Arguments:
+    return {
+        "batch_size": batch_size,
+        "rank": accelerator.process_index,
+        "world_size": accelerator.num_processes,
+        # `gather_for_metrics` needs one shape on all ranks, and cuts the repeats off the end.
+        "pad": "equal" if accelerator.even_batches else False,
+    }
+
+
+def _sampler_share(
+    loader: DataLoader[Any], sampler: UserSampler, accelerator: Accelerator
+) -> Arguments:
+    if sampler.shards:
+        raise ArgumentError("prepare() shards the loader itself; drop the DistributedSampler")
+    if loader.batch_sampler is None:
+        raise ArgumentError("prepare() shards a sampler by batch, so batch_size cannot be None")
+    sampler.agree(_from_first_process)
+    batch_sampler = BatchSamplerShard(
+        loader.batch_sampler,
+        accelerator.num_processes,
+        accelerator.process_index,
+        accelerator.split_batches,
+        accelerator.even_batches,
+    )
+    return _NO_BATCHING | {"batch_sampler": batch_sampler}
+
+
+def _stream_share(
+    loader: DataLoader[Any], accelerator: Accelerator, batch_size: int | None
+) -> Arguments:
+    dataset = IterableDatasetShard(
+        loader.dataset,
+        batch_size or 1,
+        loader.drop_last,
+        accelerator.num_processes,
+        accelerator.process_index,
+    )
+    return {"dataset": dataset, "batch_size": batch_size}
+
+
+def _take_over_place(sharded: DataLoader[Any], whole: DataLoader[Any]) -> None:
+    state = whole.state_dict()
+    if whole._has_own_order:
+        sharded.load_state_dict(state | {"seed": sharded.seed})
+    elif state["position"] == 0:
+        sharded.set_epoch(state["epoch"])
+    else:
+        raise ArgumentError("load the state after prepare(), which changes what a position means")
+
+
+def _from_first_process(value: Any) -> Any:
+    return broadcast_object_list([value])[0]
