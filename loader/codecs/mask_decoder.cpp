@@ -1,9 +1,12 @@
 #include "loader/codecs/mask_decoder.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "loader/codecs/raster_codecs.hpp"
+#include "loader/codecs/samples.hpp"
 #include "loader/error.hpp"
 
 namespace loaderd {
@@ -16,6 +19,17 @@ void widen(const uint8_t* __restrict bytes, int width, uint16_t* __restrict clas
   int x = 0;
   for (; x + kRunPixels <= width; x += kRunPixels) std::copy_n(bytes + x, kRunPixels, classes + x);
   std::copy(bytes + x, bytes + width, classes + x);
+}
+
+void read_row(const Raster& raster, int y, Scratch<uint8_t>& unpacked, uint16_t* classes) {
+  const int width = raster.size.width;
+  if (raster.bits <= 8) {
+    widen(unpack_row(raster, {0, y, width, 1}, unpacked), width, classes);
+  } else if (raster.order == std::endian::native) {
+    std::memcpy(classes, raster.row(y), width * sizeof(uint16_t));
+  } else {
+    swab(raster.row(y), classes, width * ssize_t{sizeof(uint16_t)});
+  }
 }
 
 uint16_t class_at(const Raster& raster, int x, int y) {
@@ -46,9 +60,12 @@ void decode_mask(Bytes file, Mask& mask) {
   }
   const Orientation orientation = codec->orientation();
   mask.reset(orientation.upright_size(stored));
+  const bool in_rows = orientation.is_upright() && raster.samples == 1 &&
+                       raster.number == Raster::Number::unsigned_integer;
+  Scratch<uint8_t> unpacked;
   for (int y = 0; y < mask.size().height; ++y) {
-    if (orientation.is_upright() && raster.is_plain_bytes() && raster.samples == 1) {
-      widen(raster.row(y), stored.width, mask.row(y));
+    if (in_rows) {
+      read_row(raster, y, unpacked, mask.row(y));
       continue;
     }
     for (int x = 0; x < mask.size().width; ++x) {

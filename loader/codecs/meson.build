@@ -11,6 +11,7 @@ core_sources += files(
   'pnm.cpp',
   'raster.cpp',
   'raster_codecs.cpp',
+  'samples.cpp',
   'tiff.cpp',
   'tiff_file.cpp',
   'webp.cpp',

@@ -3,48 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "loader/codecs/raster.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "loader/codecs/samples.hpp"
+#include "loader/pixels/byte_table.hpp"
 
-HWY_BEFORE_NAMESPACE();
-namespace loaderd::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
-
-// Splits RGB or RGBA pixels into planes. Returns false, with nothing done, if they are fewer than a
-// vector: they may end where the file does, so the last vector overlaps the one before.
-bool split_channels(const uint8_t* pixels, int samples, int width, uint8_t* const* planes) {
-  const hn::ScalableTag<uint8_t> tag;
-  const int lanes = hn::Lanes(tag);
-  if (width < lanes) return false;
-  for (int done = 0; done < width; done += lanes) {
-    const int x = std::min(done, width - lanes);
-    hn::Vec<decltype(tag)> red, green, blue, alpha;
-    if (samples == kChannels) {
-      hn::LoadInterleaved3(tag, pixels + x * samples, red, green, blue);
-    } else {
-      hn::LoadInterleaved4(tag, pixels + x * samples, red, green, blue, alpha);
-    }
-    hn::StoreU(red, tag, planes[0] + x);
-    hn::StoreU(green, tag, planes[1] + x);
-    hn::StoreU(blue, tag, planes[2] + x);
-  }
-  return true;
-}
-
-}  // namespace loaderd::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace loaderd {
 namespace {
-
-HWY_EXPORT(split_channels);
 
 constexpr int kBandRows = 16;
 
 using Color = Raster::Color;
+using Number = Raster::Number;
 using Planes = std::array<uint8_t*, kChannels>;
 
 // An unsigned sample as a byte, rounded as Pillow does. Deep grey is scaled to 16 bits and then cut
@@ -58,61 +26,105 @@ uint8_t level(const Raster& raster, uint32_t sample) {
   return deep_grey ? std::lrint(share * 65535) >> 8 : std::lrint(share * 255);
 }
 
-// Signed and floating-point samples have no white of their own, and Pillow clips them.
-uint8_t grey_at(const Raster& raster, int x, int y) {
-  if (raster.number == Raster::Number::unsigned_integer)
-    return level(raster, raster.sample(x, y, 0));
-  const double value = raster.value(x, y);
-  return value > 0 ? static_cast<uint8_t>(std::min(value, 255.0)) : 0;
-}
-
-uint8_t color_at(const Raster& raster, int x, int y, int channel) {
-  const int value = level(raster, raster.sample(x, y, channel));
-  if (raster.color == Color::rgb || raster.color == Color::bgr) return value;
-  const int fourth = level(raster, raster.sample(x, y, kChannels));
-  if (raster.color == Color::premultiplied_rgb) {
-    return fourth == 0 ? 0 : std::min(255, value * 255 / fourth);
-  }
-  const int brightness = 255 - fourth;
-  const int ink = value * brightness + 128;
-  return brightness - ((ink + (ink >> 8)) >> 8);
-}
-
-void convert_grey(const Raster& raster, Box row, uint8_t* plane) {
-  if (raster.is_plain_bytes() && raster.samples == 1) {
-    std::memcpy(plane, raster.row(row.top) + row.left, row.width);
-    return;
-  }
-  for (int x = 0; x < row.width; ++x) plane[x] = grey_at(raster, row.left + x, row.top);
-}
-
-void convert_indexed(const Raster& raster, Box row, Planes planes) {
-  const Palette& palette = *raster.palette;
-  const bool plain = raster.is_plain_bytes() && raster.samples == 1;
-  const uint8_t* indices = raster.row(row.top);
-  for (int x = 0; x < row.width; ++x) {
-    const auto [red, green, blue] =
-        palette[plain ? indices[row.left + x] : raster.sample(row.left + x, row.top, 0)];
-    planes[0][x] = red;
-    planes[1][x] = green;
-    planes[2][x] = blue;
-  }
-}
-
-void convert_color(const Raster& raster, Box row, Planes planes) {
-  if (raster.color == Color::bgr) std::swap(planes[0], planes[2]);
-  const bool only_splits = raster.color == Color::rgb || raster.color == Color::bgr;
-  if (only_splits && raster.is_plain_bytes() && raster.samples <= 4) {
-    const uint8_t* pixels = raster.row(row.top) + row.left * raster.samples;
-    if (HWY_DYNAMIC_DISPATCH(split_channels)(pixels, raster.samples, row.width, planes.data()))
-      return;
-  }
-  for (int channel = 0; channel < kChannels; ++channel) {
-    for (int x = 0; x < row.width; ++x) {
-      planes[channel][x] = color_at(raster, row.left + x, row.top, channel);
+// Turns rows of a raster into planes of RGB, or into the first plane alone if they are grey.
+class RowConverter {
+ public:
+  explicit RowConverter(const Raster& raster) : raster_(raster) {
+    if (raster.bits > 8) return;
+    const bool indexed = raster.color == Color::indexed;
+    for (int value = 0; value < 1 << raster.bits; ++value) {
+      const Rgb color = indexed ? (*raster.palette)[value] : Rgb{level(raster, value)};
+      for (int channel = 0; channel < kChannels; ++channel)
+        tables_[channel][value] = color[channel];
+      needs_table_ |= color[0] != value;
+      is_grey_ &= !indexed || (color[0] == color[1] && color[1] == color[2]);
     }
   }
-}
+
+  bool is_grey() const { return is_grey_; }
+
+  void convert(Box row, Planes planes) {
+    if (raster_.color == Color::indexed && !is_grey_) {
+      const uint8_t* indices = read_bytes(row);
+      if (raster_.samples > 1) {
+        split_bytes(indices, raster_.samples, row.width, std::span(planes).last(1));
+        indices = planes.back();
+      }
+      for (int channel = 0; channel < kChannels; ++channel)
+        look_up_bytes(tables_[channel], indices, row.width, planes[channel]);
+    } else if (raster_.number != Number::unsigned_integer) {
+      clip(row, planes[0]);
+    } else if (raster_.color == Color::cmyk || raster_.color == Color::premultiplied_rgb) {
+      convert_four_samples(row, planes);
+    } else {
+      if (raster_.color == Color::bgr) std::swap(planes[0], planes[2]);
+      read_levels(row, std::span(planes).first(is_grey_ ? 1 : kChannels));
+    }
+  }
+
+ private:
+  const uint8_t* stored(Box row) const {
+    return raster_.row(row.top) + ptrdiff_t{row.left} * raster_.samples * raster_.bits / 8;
+  }
+
+  // A byte for each sample: its value, or its level if it has more than 8 bits.
+  const uint8_t* read_bytes(Box row) {
+    const int samples = raster_.samples;
+    const int count = row.width * samples;
+    if (raster_.bits <= 8)
+      return unpack_row(raster_, {row.left * samples, row.top, count, 1}, bytes_);
+    uint8_t* bytes = bytes_.reserve(2 * static_cast<size_t>(count));
+    if (raster_.full_scale == 0 || (is_grey_ && raster_.full_scale == UINT16_MAX)) {
+      split_bytes(stored(row), 2, count, std::array{bytes, bytes + count});
+      return raster_.order == std::endian::big ? bytes : bytes + count;
+    }
+    for (int index = 0; index < count; ++index)
+      bytes[index] = level(raster_, raster_.sample(row.left, row.top, index));
+    return bytes;
+  }
+
+  void read_levels(Box row, std::span<uint8_t* const> planes) {
+    split_bytes(read_bytes(row), raster_.samples, row.width, planes);
+    if (!needs_table_) return;
+    for (uint8_t* plane : planes) look_up_bytes(tables_[0], plane, row.width, plane);
+  }
+
+  // Signed and floating-point samples have no white of their own, and Pillow clips them.
+  void clip(Box row, uint8_t* plane) const {
+    if (raster_.number == Number::floating && raster_.order == std::endian::native &&
+        raster_.samples == 1) {
+      clip_floats(stored(row), row.width, plane);
+      return;
+    }
+    for (int x = 0; x < row.width; ++x) {
+      const double value = raster_.value(row.left + x, row.top);
+      plane[x] = value > 0 ? static_cast<uint8_t>(std::min(value, 255.0)) : 0;
+    }
+  }
+
+  void convert_four_samples(Box row, Planes planes) {
+    uint8_t* fourth = fourth_plane_.reserve(round_up(row.width, kCacheLineBytes));
+    read_levels(row, std::array{planes[0], planes[1], planes[2], fourth});
+    for (uint8_t* plane : planes) {
+      if (raster_.color == Color::cmyk) {
+        subtract_inks(plane, fourth, row.width);
+        continue;
+      }
+      for (int x = 0; x < row.width; ++x) {
+        if (fourth[x] == UINT8_MAX) continue;
+        plane[x] = fourth[x] == 0 ? 0 : std::min(255, plane[x] * 255 / fourth[x]);
+      }
+    }
+  }
+
+  const Raster& raster_;
+  // The palette by channel. Without one, the first holds the level of each value.
+  std::array<ByteTable, kChannels> tables_{};
+  bool needs_table_ = false;
+  bool is_grey_ = raster_.color == Color::grey || raster_.color == Color::indexed;
+  Scratch<uint8_t> bytes_;
+  Scratch<uint8_t> fourth_plane_;
+};
 
 }  // namespace
 
@@ -125,25 +137,18 @@ double Raster::value(int x, int y) const {
 
 DecodePath RasterCodec::decode(Box window, RowSink& sink) {
   const Raster raster = read();
+  RowConverter converter(raster);
   for (int top = window.top; top < window.bottom(); top += kBandRows) {
     band_.reset({window.width, std::min(kBandRows, window.bottom() - top)});
     for (int y = 0; y < band_.size().height; ++y) {
-      const Box row{window.left, top + y, window.width, 1};
-      const Planes planes{band_.row(0, y), band_.row(1, y), band_.row(2, y)};
-      if (raster.color == Color::grey) {
-        convert_grey(raster, row, planes[0]);
-      } else if (raster.color == Color::indexed) {
-        convert_indexed(raster, row, planes);
-      } else {
-        convert_color(raster, row, planes);
-      }
+      converter.convert({window.left, top + y, window.width, 1},
+                        {band_.row(0, y), band_.row(1, y), band_.row(2, y)});
     }
     Rows rows = band_.rows();
-    if (raster.color == Color::grey) rows.planes.fill(rows.planes[0]);
+    if (converter.is_grey()) rows.planes.fill(rows.planes[0]);
     sink.write(rows);
   }
   return DecodePath::other_format;
 }
 
 }  // namespace loaderd
-#endif

@@ -30,7 +30,6 @@ struct Raster {
   const Palette* palette = nullptr;
 
   const uint8_t* row(int y) const { return data + y * stride; }
-  bool is_plain_bytes() const { return bits == 8 && full_scale == 0 && !inverted; }
 
   uint32_t sample(int x, int y, int index) const {
     const size_t bit = (static_cast<size_t>(x) * samples + index) * bits;

@@ -1,5 +1,7 @@
 #include "loader/ops/executor.hpp"
 
+#include <algorithm>
+
 #include "loader/pixels/plain.hpp"
 
 namespace loaderd {
@@ -39,8 +41,48 @@ bool fold(Warp& warp, const FlipStep& flip) {
 bool fold(Warp&, const PadStep&) { return false; }
 bool fold(Warp&, const EditStep&) { return false; }
 
+// A crop that leaves nothing but the frame stays a step of its own.
+bool fold(Warp& warp, Frame& frame, const CropStep& crop) {
+  const Box inner = frame.inner;
+  const int left = std::max(inner.left, crop.box.left);
+  const int top = std::max(inner.top, crop.box.top);
+  const int width = std::min(inner.right(), crop.box.right()) - left;
+  const int height = std::min(inner.bottom(), crop.box.bottom()) - top;
+  if (width <= 0 || height <= 0) return false;
+  frame.size = crop.box.size();
+  frame.inner = {left - crop.box.left, top - crop.box.top, width, height};
+  return fold(warp, CropStep{{left - inner.left, top - inner.top, width, height}});
+}
+
+bool fold(Warp& warp, Frame& frame, const FlipStep& flip) {
+  if (flip.horizontal) frame.inner.left = frame.size.width - frame.inner.right();
+  if (flip.vertical) frame.inner.top = frame.size.height - frame.inner.bottom();
+  return fold(warp, flip);
+}
+
+bool fold(Warp&, Frame&, const auto& /*other_step*/) { return false; }
+
+bool makes_frame(const Step& step) {
+  const auto* pad = std::get_if<PadStep>(&step);
+  return pad != nullptr && pad->border.mode == Border::Mode::constant;
+}
+
+// Takes a leading padding with one colour off `steps`, with the crops and flips that follow it.
+std::optional<Frame> fuse_frame(Warp& warp, std::span<const Step>& steps) {
+  if (steps.empty() || !makes_frame(steps.front())) return std::nullopt;
+  const auto& [margins, border] = std::get<PadStep>(steps.front());
+  const Size size = warp.window.size();
+  Frame frame{
+      margins.around(size), {margins.left, margins.top, size.width, size.height}, border.fill};
+  const auto fold_step = [&](const auto& step) { return fold(warp, frame, step); };
+  steps = steps.subspan(1);
+  while (!steps.empty() && std::visit(fold_step, steps.front())) steps = steps.subspan(1);
+  return frame;
+}
+
 bool is_warp(const Step& step) {
-  return !std::holds_alternative<PadStep>(step) && !std::holds_alternative<EditStep>(step);
+  return makes_frame(step) ||
+         (!std::holds_alternative<PadStep>(step) && !std::holds_alternative<EditStep>(step));
 }
 
 void apply_erasures(const Recipe& recipe, const TensorFormat& format, void* tensor) {
@@ -79,9 +121,11 @@ DecodePath Executor::run(const Recipe& recipe, Decoder& decoder, const TensorFor
   std::span<const Step> steps = recipe.steps();
   Image* image = nullptr;  // null once the warp in progress ends in the tensor
   const auto begin_warp = [&](Size size) {
-    const Warp warp = fuse(size, steps);
+    Warp warp = fuse(size, steps);
+    const std::optional<Frame> frame = fuse_frame(warp, steps);
     image = steps.empty() ? nullptr : &spare_image();
-    return image == nullptr ? warper_.begin(warp, format, tensor) : warper_.begin(warp, *image);
+    return image == nullptr ? warper_.begin(warp, format, tensor, frame)
+                            : warper_.begin(warp, *image, frame);
   };
 
   clock.enter(Stage::transform);

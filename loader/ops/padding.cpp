@@ -19,18 +19,22 @@ int Border::source_of(int position, int length) const {
 void pad_image(const Rows& source, Margins margins, const Border& border, Image& result) {
   const Size size = margins.around(source.size);
   result.reset(size);
+  const int width = source.size.width;
+  std::vector<int> columns(size.width);
+  for (int x = 0; x < size.width; ++x) columns[x] = border.source_of(x - margins.left, width);
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int y = 0; y < size.height; ++y) {
       uint8_t* row = result.row(channel, y);
       const int source_y = border.source_of(y - margins.top, source.size.height);
       if (border.mode == Border::Mode::constant) std::fill_n(row, size.width, border.fill[channel]);
       if (source_y == Border::kFilled) continue;
-      uint8_t* inner = row + margins.left;
-      std::copy_n(source.row(channel, source_y), source.size.width, inner);
+      const uint8_t* from = source.row(channel, source_y);
+      std::copy_n(from, width, row + margins.left);
       if (border.mode == Border::Mode::constant) continue;
-      const auto extend = [&](int x) { inner[x] = inner[border.source_of(x, source.size.width)]; };
-      for (int x = 1; x <= margins.left; ++x) extend(-x);
-      for (int x = 0; x < margins.right; ++x) extend(source.size.width + x);
+      const auto pixel = [from](int column) { return from[column]; };
+      std::ranges::transform(std::span(columns).first(margins.left), row, pixel);
+      std::ranges::transform(std::span(columns).last(margins.right), row + margins.left + width,
+                             pixel);
     }
   }
 }

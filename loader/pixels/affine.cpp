@@ -8,13 +8,25 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "loader/pixels/wide_lanes-inl.hpp"
-
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
 namespace {
 
-using namespace wide;
+// Pillow's bytes depend on the rounding of its doubles.
+constexpr hn::CappedTag<double, 8> kDoubles;
+constexpr hn::RebindToSigned<decltype(kDoubles)> kLongs;
+constexpr hn::Rebind<int32_t, decltype(kDoubles)> kInts;
+constexpr hn::Rebind<uint8_t, decltype(kDoubles)> kBytes;
+using Doubles = hn::Vec<decltype(kDoubles)>;
+using Longs = hn::Vec<decltype(kLongs)>;
+
+HWY_INLINE Doubles all(double value) { return hn::Set(kDoubles, value); }
+
+// Truncates, and clamps to the range of a byte.
+HWY_INLINE void store(Doubles values, uint8_t* bytes) {
+  hn::StoreU(hn::DemoteTo(kBytes, hn::DemoteTo(kInts, values)), kBytes, bytes);
+}
 
 // A picture with one word a pixel, so that one load fetches all channels. Its edges are repeated
 // as far out as a filter reaches.
@@ -47,8 +59,14 @@ Packed pack(const Rows& source, Scratch<uint8_t>& working) {
   return {origin, stride};
 }
 
-HWY_INLINE Ints channel_of(Ints words, int channel) {
-  return hn::ShiftRightSame(words, 8 * channel) & hn::Set(kInts, 0xFF);
+HWY_INLINE Doubles byte_of(Longs words, int byte) {
+  const Longs value = hn::ShiftRightSame(words, 8 * byte) & hn::Set(kLongs, 0xFF);
+#if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
+  return hn::ConvertTo(kDoubles, value);
+#else
+  // The low bits of 2^52 count in ones.
+  return (hn::BitCast(kDoubles, value) | all(0x1p52)) - all(0x1p52);
+#endif
 }
 
 HWY_INLINE Doubles interpolate(const Doubles (&taps)[2], Doubles offset) {
@@ -73,19 +91,22 @@ template <int kTaps>
 HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill) {
   const Doubles x = at.x - all(0.5);
   const Doubles y = at.y - all(0.5);
-  const Ints indices = hn::DemoteTo(
-      kInts, hn::IfThenElseZero(at.inside, hn::Floor(y) * all(source.stride) + hn::Floor(x)));
+  const Longs offsets = hn::ShiftLeft<2>(hn::PromoteTo(
+      kLongs, hn::DemoteTo(kInts, hn::IfThenElseZero(at.inside, hn::Floor(y) * all(source.stride) +
+                                                                    hn::Floor(x)))));
   const int32_t* first_tap = source.origin - (kTaps / 2 - 1) * (source.stride + 1);
   Doubles rows[kChannels][kTaps];
   HWY_UNROLL(4)
   for (int row = 0; row < kTaps; ++row) {
     Doubles taps[kChannels][kTaps];
     HWY_UNROLL(4)
-    for (int tap = 0; tap < kTaps; ++tap) {
-      const Ints words = hn::GatherIndex(kInts, first_tap + row * source.stride + tap, indices);
+    for (int tap = 0; tap < kTaps; tap += 2) {
+      const auto* pairs = reinterpret_cast<const int64_t*>(first_tap + row * source.stride + tap);
+      const Longs words = hn::GatherOffset(kLongs, pairs, offsets);
       HWY_UNROLL(3)
       for (int channel = 0; channel < kChannels; ++channel) {
-        taps[channel][tap] = hn::PromoteTo(kDoubles, channel_of(words, channel));
+        taps[channel][tap] = byte_of(words, channel);
+        taps[channel][tap + 1] = byte_of(words, sizeof(int32_t) + channel);
       }
     }
     HWY_UNROLL(3)
@@ -114,7 +135,12 @@ void transform_smoothly(const Packed source, const Affine affine, Rgb fill, cons
           coordinate(affine.x), coordinate(affine.y), {}, {rows[0] + x, rows[1] + x, rows[2] + x}};
       at.inside =
           hn::And(hn::Min(at.x, at.y) >= all(0), hn::And(at.x < all(width), at.y < all(height)));
-      sample_smoothly<kTaps>(source, at, fill);
+      if (!hn::AllFalse(kDoubles, at.inside)) {
+        sample_smoothly<kTaps>(source, at, fill);
+        continue;
+      }
+      for (int channel = 0; channel < kChannels; ++channel)
+        store(all(fill[channel]), at.results[channel]);
     }
   }
 }
@@ -128,31 +154,45 @@ void transform_nearest(const Packed source, const Affine affine, Rgb fill, const
   const uint64_t width = result.size().width;
   const uint64_t height = result.size().height;
   const int32_t fill_word = fill[0] | fill[1] << 8 | fill[2] << 16;
-  for (int y = 0; y < result.size().height; ++y) {
+  std::array<int32_t, kCacheLineBytes> words{};
+  const auto make_run = [&](size_t x, int y) HWY_ATTR {
     const auto start = [&](const AffineRow& row) {
       return fixed(row.per_x / 2 + row.per_y * (y + 0.5) + row.offset);
     };
-    int64_t at_x = start(affine.x);
-    int64_t at_y = start(affine.y);
-    for (size_t x = 0; x < width; x += kCacheLineBytes) {
-      std::array<int32_t, kCacheLineBytes> words{};
+    const auto count = static_cast<int64_t>(std::min(kCacheLineBytes, width - x));
+    int64_t at_x = start(affine.x) + step_x * static_cast<int64_t>(x);
+    int64_t at_y = start(affine.y) + step_y * static_cast<int64_t>(x);
+    const auto is_inside = [&](int64_t steps) {
+      return static_cast<uint64_t>((at_x + steps * step_x) >> 32) < width &&
+             static_cast<uint64_t>((at_y + steps * step_y) >> 32) < height;
+    };
+    const auto fetch = [&](auto checks) {
       HWY_UNROLL(4)
-      for (int32_t& word : std::span(words).first(std::min(words.size(), width - x))) {
-        const uint64_t column = at_x >> 32;
-        const uint64_t row = at_y >> 32;
-        word = column < width && row < height ? source.origin[row * source.stride + column]
-                                              : fill_word;
+      for (int32_t& word : std::span(words).first(count)) {
+        word = !checks || is_inside(0) ? source.origin[(at_y >> 32) * source.stride + (at_x >> 32)]
+                                       : fill_word;
         at_x += step_x;
         at_y += step_y;
       }
-      for (size_t lane = 0; lane < words.size(); lane += hn::Lanes(tag)) {
-        hn::Vec<decltype(tag)> red, green, blue, unused;
-        hn::LoadInterleaved4(tag, reinterpret_cast<uint8_t*>(&words[lane]), red, green, blue,
-                             unused);
-        hn::Store(red, tag, result.row(0, y) + x + lane);
-        hn::Store(green, tag, result.row(1, y) + x + lane);
-        hn::Store(blue, tag, result.row(2, y) + x + lane);
-      }
+    };
+    if (is_inside(0) && is_inside(count - 1)) {
+      fetch(std::false_type());
+    } else {
+      fetch(std::true_type());
+    }
+    for (size_t lane = 0; lane < words.size(); lane += hn::Lanes(tag)) {
+      hn::Vec<decltype(tag)> red, green, blue, unused;
+      hn::LoadInterleaved4(tag, reinterpret_cast<uint8_t*>(&words[lane]), red, green, blue, unused);
+      hn::Store(red, tag, result.row(0, y) + x + lane);
+      hn::Store(green, tag, result.row(1, y) + x + lane);
+      hn::Store(blue, tag, result.row(2, y) + x + lane);
+    }
+  };
+  // A slanted run touches many rows of the source, and the runs below it use them again.
+  constexpr int kTileRows = 16;
+  for (int top = 0; top < result.size().height; top += kTileRows) {
+    for (size_t x = 0; x < width; x += kCacheLineBytes) {
+      for (int y = top; y < std::min(top + kTileRows, result.size().height); ++y) make_run(x, y);
     }
   }
 }

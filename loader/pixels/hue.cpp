@@ -5,72 +5,71 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "loader/pixels/wide_lanes-inl.hpp"
-
-// Pillow mixes floats and doubles here, and many colours lie on a tie, so each rounding is repeated
-// where Pillow has it.
+// Pillow mixes floats and doubles here, and many colours lie on a tie. These steps, in floats
+// alone, give its bytes for all 2^24 colours in each direction; the same steps in another order may
+// not.
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
 namespace {
 
-using namespace wide;
+constexpr hn::CappedTag<float, 16> kFloats;
+constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
+constexpr hn::Rebind<uint8_t, decltype(kFloats)> kBytes;
+using Floats = hn::Vec<decltype(kFloats)>;
 
-constexpr hn::Rebind<float, decltype(kDoubles)> kFloats;
+HWY_INLINE Floats all(float value) { return hn::Set(kFloats, value); }
 
-HWY_INLINE Doubles to_float(Doubles value) {
-  return hn::PromoteTo(kDoubles, hn::DemoteTo(kFloats, value));
+HWY_INLINE Floats load(const uint8_t* bytes) {
+  return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, hn::LoadU(kBytes, bytes)));
 }
-HWY_INLINE Doubles divide_as_floats(Doubles dividend, Doubles divisor) {
-  return hn::PromoteTo(kDoubles, hn::DemoteTo(kFloats, dividend) / hn::DemoteTo(kFloats, divisor));
-}
-HWY_INLINE Doubles load(const uint8_t* bytes) {
-  return hn::PromoteTo(kDoubles, hn::PromoteTo(kInts, hn::LoadU(kBytes, bytes)));
-}
+
 // Brings a value that is less than one period out back into [0, period).
-HWY_INLINE Doubles wrap(Doubles value, double period) {
+HWY_INLINE Floats wrap(Floats value, float period) {
   return value - hn::IfThenElseZero(value >= all(period), all(period)) +
          hn::IfThenElseZero(value < all(0), all(period));
 }
 
-// Each from 0 to 255.
-struct Hsv {
-  Doubles hue, saturation, value;
-};
-
-HWY_INLINE Hsv to_hsv(Doubles red, Doubles green, Doubles blue) {
-  const Doubles most = hn::Max(red, hn::Max(green, blue));
-  const Doubles chroma = most - hn::Min(red, hn::Min(green, blue));
-  const auto by_largest = [&](Doubles if_red, Doubles if_green, Doubles if_blue) HWY_ATTR {
-    return hn::IfThenElse(red == most, if_red, hn::IfThenElse(green == most, if_green, if_blue));
-  };
-  const auto lack = [&](Doubles channel) HWY_ATTR {
-    return divide_as_floats(most - channel, hn::Max(chroma, all(1)));
-  };
-  const Doubles sixths =
-      to_float(by_largest(all(0), all(2), all(4)) + lack(by_largest(blue, red, green)) -
-               lack(by_largest(green, blue, red)));
-  const Doubles turns = to_float(wrap(sixths / all(6) + all(1), 1));
-  const Doubles saturation = divide_as_floats(chroma, hn::Max(most, all(1)));
-  return {hn::Floor(turns * all(255)), hn::Floor(saturation * all(255)), most};
+// The whole part of the exact product with 255, which a float may round up to a whole number.
+HWY_INLINE Floats to_level(Floats share) {
+  const Floats whole = hn::Floor(share * all(255));
+  return whole - hn::IfThenElseZero(share * all(256) - whole < share, all(1));
 }
 
-HWY_INLINE void store_as_rgb(const Hsv& color, uint8_t* red, uint8_t* green, uint8_t* blue) {
-  const Doubles sixths = color.hue * all(6) / all(255);
-  const Doubles fraction = to_float(sixths - hn::Floor(sixths));
-  const Doubles sector = wrap(hn::Floor(sixths), 6);
-  const Doubles saturation = divide_as_floats(color.saturation, all(255));
-  const Doubles falling = to_float(saturation * fraction);
-  const Doubles rising = saturation * (all(1) - fraction);
-  // Round the hue circle, each channel rises for one sector, is full for two and falls for one.
-  const auto store_channel = [&](double rising_sector, uint8_t* bytes) HWY_ATTR {
-    const Doubles phase = wrap(sector - all(rising_sector), 6);
-    Doubles loss = hn::IfThenElseZero(phase > all(3), saturation);
-    loss = hn::IfThenElse(phase == all(0), rising, hn::IfThenElse(phase == all(3), falling, loss));
-    store(color.value * (all(1) - loss) + all(0.5), bytes);
+// Each a whole number from 0 to 255.
+struct Hsv {
+  Floats hue, saturation, value;
+};
+
+HWY_INLINE Hsv to_hsv(Floats red, Floats green, Floats blue) {
+  const Floats most = hn::Max(red, hn::Max(green, blue));
+  const Floats least = hn::Min(red, hn::Min(green, blue));
+  const auto by_largest = [&](Floats if_red, Floats if_green, Floats if_blue) HWY_ATTR {
+    return hn::IfThenElse(red == most, if_red, hn::IfThenElse(green == most, if_green, if_blue));
   };
-  store_channel(4, red);
-  store_channel(0, green);
-  store_channel(2, blue);
+  // The largest channel's neighbours on the hue circle.
+  const Floats before = by_largest(blue, red, green);
+  const Floats after = by_largest(green, blue, red);
+  const Floats lack = (most - hn::Max(before, after)) / hn::Max(most - least, all(1));
+  const Floats sixths = hn::IfThenElse(before == least, by_largest(all(1), all(3), all(5)) - lack,
+                                       by_largest(all(-1), all(1), all(3)) + lack);
+  // A grey's hue is not Pillow's zero, but with no saturation it has no effect.
+  return {to_level(wrap(sixths / all(6), 1)), to_level((most - least) / hn::Max(most, all(1))),
+          most};
+}
+
+HWY_INLINE void store_as_rgb(const Hsv& color, const std::array<uint8_t*, kChannels>& rows, int x) {
+  constexpr float kSector = 85;  // a sixth of the circle, in half steps of hue
+  constexpr float kWhole = 255 * kSector;
+  // Round the circle, a channel is full for two sectors, falls for one, rests for two and rises.
+  for (int channel = 0; channel < kChannels; ++channel) {
+    const Floats apart = hn::AbsDiff(color.hue + color.hue, all(2 * kSector * channel));
+    const Floats distance = hn::Min(apart, all(6 * kSector) - apart);
+    const Floats fall = hn::Clamp(distance - all(kSector), all(0), all(kSector));
+    const Floats kept = color.value * (all(kWhole) - color.saturation * fall);
+    const Floats level = (kept + all((kWhole - 1) / 2)) / all(kWhole);
+    hn::StoreU(hn::DemoteTo(kBytes, hn::ConvertTo(kInts, level)), kBytes, rows[channel] + x);
+  }
 }
 
 }  // namespace
@@ -79,10 +78,10 @@ void shift_hue_in_lanes(const Rows source, int shift, const Image& result) {
   for (int y = 0; y < source.size.height; ++y) {
     const std::array from{source.row(0, y), source.row(1, y), source.row(2, y)};
     const std::array to{result.row(0, y), result.row(1, y), result.row(2, y)};
-    for (int x = 0; x < source.size.width; x += hn::Lanes(kDoubles)) {
+    for (int x = 0; x < source.size.width; x += hn::Lanes(kFloats)) {
       Hsv color = to_hsv(load(from[0] + x), load(from[1] + x), load(from[2] + x));
       color.hue = wrap(color.hue + all(shift), 256);
-      store_as_rgb(color, to[0] + x, to[1] + x, to[2] + x);
+      store_as_rgb(color, to, x);
     }
   }
 }

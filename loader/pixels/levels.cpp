@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "loader/pixels/byte_table.hpp"
+
 namespace loaderd {
 namespace {
 
@@ -10,19 +12,15 @@ constexpr int kLevels = 256;
 // `level_of(channel, level)` is called for the levels of each channel in rising order.
 template <class LevelOf>
 void map_levels(const Rows& source, Image& result, LevelOf level_of) {
-  const auto [width, height] = source.size;
   result.reset(source.size);
   for (int channel = 0; channel < kChannels; ++channel) {
-    std::array<uint8_t, kLevels> table{};
+    ByteTable table{};
     for (int level = 0; level < kLevels; ++level) {
       table[level] = std::clamp<int64_t>(level_of(channel, level), 0, kLevels - 1);
     }
-    for (int y = 0; y < height; ++y) {
-      const uint8_t* from = source.row(channel, y);
-      uint8_t* to = result.row(channel, y);
-#pragma GCC unroll 8
-      for (int x = 0; x < width; ++x) to[x] = table[from[x]];
-    }
+    // Whole vectors, which run into the slack of the source and the padding of the result.
+    for (int y = 0; y < source.size.height; ++y)
+      look_up_bytes(table, source.row(channel, y), result.stride(), result.row(channel, y));
   }
 }
 

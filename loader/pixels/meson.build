@@ -1,6 +1,7 @@
 core_sources += files(
   'affine.cpp',
   'affine_matrices.cpp',
+  'byte_table.cpp',
   'color.cpp',
   'horizontal_pass.cpp',
   'hue.cpp',

@@ -3,8 +3,9 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <vector>
 
-#include "rng/distributions.hpp"
+#include "rng/normal_noise.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "loader/pixels/tensor_edits.cpp"
@@ -77,6 +78,7 @@ template <class Element>
 void erase_elements(const ImageTensor& tensor, Erasure& erasure, uint8_t* image) {
   const Box box = erasure.box;
   const ptrdiff_t step = tensor.channels_last ? kChannels : 1;
+  std::vector<float> noise(erasure.noise ? box.width : 0);
   for (int channel = 0; channel < kChannels; ++channel) {
     const Element value = encode_float(erasure.value[channel], tensor.dtype);
     for (int y = box.top; y < box.bottom(); ++y) {
@@ -85,11 +87,8 @@ void erase_elements(const ImageTensor& tensor, Erasure& erasure, uint8_t* image)
         for (int x = 0; x < box.width; ++x) row[x * step] = value;
         continue;
       }
-      std::array<double, 2> pair{};
-      for (int x = 0; x < box.width; ++x) {
-        if (x % 2 == 0) pair = rng::normal_pair(*erasure.noise);
-        row[x * step] = encode_float(static_cast<float>(pair[x % 2]), tensor.dtype);
-      }
+      rng::fill_with_normal_noise(*erasure.noise, noise);
+      for (int x = 0; x < box.width; ++x) row[x * step] = encode_float(noise[x], tensor.dtype);
     }
   }
 }

@@ -4,14 +4,30 @@
 
 namespace loaderd {
 
-Box Warper::begin(const Warp& warp, const TensorFormat& format, void* tensor) {
-  writer_.begin(format, warp.window.size(), tensor);
+Box Warper::begin(const Warp& warp, const TensorFormat& format, void* tensor,
+                  const std::optional<Frame>& frame) {
+  writer_.begin(format, frame ? frame->size : warp.window.size(), tensor);
+  begin_frame(frame);
   return plan(warp);
 }
 
-Box Warper::begin(const Warp& warp, Image& result) {
-  writer_.begin(warp.window.size(), result);
+Box Warper::begin(const Warp& warp, Image& result, const std::optional<Frame>& frame) {
+  writer_.begin(frame ? frame->size : warp.window.size(), result);
+  begin_frame(frame);
   return plan(warp);
+}
+
+// Writes the rows above and below, and leaves a line with the colour on both sides.
+void Warper::begin_frame(const std::optional<Frame>& frame) {
+  frame_ = frame;
+  if (!frame) return;
+  framed_line_.plane_bytes = round_up(frame->size.width, kCacheLineBytes);
+  framed_line_.data = frame_memory_.reserve(framed_line_.bytes() + kRowSlackBytes);
+  for (int channel = 0; channel < kChannels; ++channel)
+    std::memset(framed_line_.plane(channel), frame->fill[channel], framed_line_.plane_bytes);
+  for (int y = 0; y < frame->size.height; ++y) {
+    if (y < frame->inner.top || y >= frame->inner.bottom()) writer_.write(framed_line_.line(), y);
+  }
 }
 
 Box Warper::plan(const Warp& warp) {
@@ -45,10 +61,21 @@ void Warper::write(const Rows& band) {
 // results drain to memory.
 void Warper::take(const Line& line, int y) {
   const auto emit = [&](const Line& blended, int output) {
-    writer_.write(vertical_first_ ? horizontal_.apply(blended, finished_line_) : blended,
-                  flip_vertical_ ? height_ - 1 - output : output);
+    put(vertical_first_ ? horizontal_.apply(blended, finished_line_) : blended,
+        flip_vertical_ ? height_ - 1 - output : output);
   };
   vertical_.push(vertical_first_ ? line : horizontal_.apply(line, vertical_.slot(y)), y, emit);
+}
+
+void Warper::put(const Line& line, int y) const {
+  if (!frame_) {
+    writer_.write(line, y);
+    return;
+  }
+  const Box inner = frame_->inner;
+  for (int channel = 0; channel < kChannels; ++channel)
+    std::memcpy(framed_line_.plane(channel) + inner.left, line[channel], inner.width);
+  writer_.write(framed_line_.line(), inner.top + y);
 }
 
 }  // namespace loaderd

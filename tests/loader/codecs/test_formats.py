@@ -13,6 +13,7 @@ import loaderd
 from loaderd import ops
 from support.data import make_photo
 from support.oracle import assert_matches, assert_same_bits, folder_of, replay
+from support.simd import assert_same_on_every_target
 
 PHOTO = make_photo(1, 45, 83)
 PIXELS = np.asarray(PHOTO)
@@ -24,6 +25,12 @@ def encode(format, mode="RGB", **options):
         image.putalpha(make_photo(2, 45, 83).getchannel(0))
     file = io.BytesIO()
     image.save(file, format, **options)
+    return file.getvalue()
+
+
+def few_colors(bits):
+    file = io.BytesIO()
+    PHOTO.quantize(1 << bits).save(file, "png", bits=bits)
     return file.getvalue()
 
 
@@ -71,6 +78,7 @@ FILES = {
         f"png-filters-{layout[0]}-bits": filtered_png(*layout)
         for layout in [(2, 2, 0), (8, 8, 0), (16, 8, 4), (24, 8, 2), (32, 8, 6), (48, 16, 2)]
     },
+    **{f"png-palette-{bits}-bits": few_colors(bits) for bits in [1, 2, 4]},
     "png-extra-bytes": filtered_png(24, 8, 2, extra=b"left over"),
     "bmp-top-down": bmp(24, noise(48), height=-3),
     "bmp-555": bmp(16, noise(36)),
@@ -91,7 +99,7 @@ FILES = {
     "webp-animated": encode("webp", save_all=True, append_images=[make_photo(3, 45, 83)]),
     **{
         f"tiff-{mode}": encode("tiff", mode)
-        for mode in ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I", "F"]
+        for mode in ["1", "L", "LA", "P", "PA", "RGB", "RGBA", "CMYK", "I", "F"]
     },
     **{
         f"tiff-{how}": encode("tiff", compression=how)
@@ -107,6 +115,9 @@ FILES = {
     "tiff-big": tiff(PIXELS, bigtiff=True),
     "tiff-16-bit-big-endian": tiff(DEEP, byteorder=">"),
     "tiff-white-is-zero": tiff(PIXELS[..., 0], photometric="miniswhite"),
+    "tiff-bits-white-is-zero": tiff(PIXELS[..., 0] > 99, photometric="miniswhite"),
+    "tiff-floats-out-of-range": tiff(PIXELS[..., 0] * np.float32(1.7) - 90),
+    "tiff-any-inks": tiff(np.dstack([PIXELS, PIXELS[::-1, :, :1]]), photometric="separated"),
     "tiff-premultiplied": tiff(
         np.dstack([PIXELS // 2, PIXELS[..., :1] | 128]), extrasamples=["assocalpha"]
     ),
@@ -125,6 +136,16 @@ def test_a_file_and_its_windows_decode_as_in_pillow(tmp_path, name):
     cropped = dataset_of(tmp_path, FILES[name], [ops.RandomResizedCrop(20)])
     for seed in range(3):
         assert_matches(cropped, seed=seed)
+
+
+def test_every_simd_target_decodes_alike(tmp_path):
+    for name, file in FILES.items():
+        (tmp_path / f"{name}.jpg").write_bytes(file)
+    program = """
+data = loaderd.ImageFolder(sys.argv[1], classes=["."])
+images = (data.sample(index)["image"] for index in range(len(data)))
+"""
+    assert_same_on_every_target(program, tmp_path)
 
 
 @pytest.mark.parametrize("format", ["png", "ppm", "tiff"])

@@ -30,6 +30,7 @@ Pipeline mixed_pipeline(int variant) {
   constexpr std::array kTypes{"float32", "float16", "bfloat16"};
   const std::string json = fmt::format(
       R"([{{"op": "RandomApply", "transforms": {{"op": "Pad", "padding": [5, 0, 0, 9], "padding_mode": "reflect"}}}},
+          {{"op": "RandomApply", "transforms": {{"op": "RandomCrop", "size": [20, 70], "padding": 35, "fill": 7}}}},
           {{"op": "RandomHorizontalFlip"}},
           {{"op": "RandAugment", "magnitude": 25, "interpolation": "{0}"}},
           {{"op": "RandomApply", "transforms": {{"op": "RandomResizedCrop", "size": [7, 65], "interpolation": "{0}"}}}},

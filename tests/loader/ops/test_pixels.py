@@ -164,6 +164,16 @@ def test_erasing_noise_is_standard_normal_and_the_same_in_every_format(photos):
     assert_same_bits(halves, to_tensor(image).to(torch.bfloat16))
 
 
+def test_erasing_noise_has_normal_tails(photos):
+    erase = ops.RandomErasing(1, scale=(0.9, 0.9), ratio=(1, 1), value="random")
+    data = loaderd.ImageFolder(photos, [ops.Resize((1200, 1200)), ops.Normalize(-99, 1), erase])
+    image = data.sample(0)["image"]
+    edges = [-9, *np.linspace(-4.2, 4.2, 85), 9]
+    counts, _ = np.histogram(image, edges)
+    assert counts.sum() > 3_000_000
+    assert stats.chisquare(counts, np.diff(stats.norm.cdf(edges)) * counts.sum()).pvalue > 0.001
+
+
 def random_op(choose):
     size = [choose.randint(1, 90), choose.randint(1, 90)]
     interpolation = choose.choice(FILTERS)
@@ -174,6 +184,7 @@ def random_op(choose):
             ops.RandomResizedCrop(size, interpolation=interpolation),
             ops.CenterCrop(size),
             ops.RandomCrop(size, pad_if_needed=True, padding_mode=choose.choice(MODES)),
+            ops.RandomCrop(size, 45, fill=(9, 99, 199)),
             ops.RandomHorizontalFlip(0.8),
             ops.RandomVerticalFlip(0.8),
             ops.RandAugment(interpolation=interpolation),

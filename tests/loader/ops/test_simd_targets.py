@@ -1,19 +1,9 @@
 """Every instruction set gives the bytes of the best one, which the other tests compare."""
 
-import os
-import subprocess
-import sys
-
-import pytest
-
-import loaderd
+from support.simd import assert_same_on_every_target
 
 PROGRAM = """
-import hashlib, sys
-import loaderd
-from loaderd import ops
-
-digest = hashlib.sha256()
+images = []
 dtypes = {"nearest": "float32", "bilinear": "float16", "bicubic": "bfloat16"}
 for interpolation, dtype in dtypes.items():
     for channels_last in [False, True]:
@@ -26,24 +16,9 @@ for interpolation, dtype in dtypes.items():
             ops.RandomErasing(value="random"),
         ])
         loader = loaderd.Loader(data, 8, num_workers=0, batch_transform=ops.MixUp())
-        for batch in loader:
-            digest.update(batch["image"].tobytes())
-print(loader.stats()["simd"], digest.hexdigest())
+        images += [batch["image"] for batch in loader]
 """
 
 
-def test_every_target_gives_the_same_bytes(photos, monkeypatch):
-    monkeypatch.setenv("LOADERD_SIMD", "none")
-    with pytest.raises(loaderd.ArgumentError, match="the targets available here are ") as error:
-        loaderd.ImageFolder(photos)
-    targets = str(error.value).split("here are ")[1].split(", ")
-    digests = {}
-    for target in targets:
-        environment = os.environ | {"LOADERD_SIMD": target}
-        output = subprocess.check_output(
-            [sys.executable, "-c", PROGRAM, photos], env=environment, text=True
-        )
-        used, digests[target] = output.split()
-        assert used == target
-    assert len(targets) > 1
-    assert len(set(digests.values())) == 1, digests
+def test_every_target_gives_the_same_bytes(photos):
+    assert_same_on_every_target(PROGRAM, photos)
