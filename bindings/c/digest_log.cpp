@@ -53,8 +53,10 @@ shm::Descriptor open_log(const std::string& path) {
   return file;
 }
 
-// In one log, a training and a validation loader would each pass for a rerun of the other.
-std::shared_ptr<const std::string> claim(const std::string& path, const Identity& identity) {
+// In one log, a training and a validation loader would each pass for a rerun of the other. A Python
+// dataset is known only by its length, which may change, so there it is no error.
+std::shared_ptr<const std::string> claim(const std::string& path, const Identity& identity,
+                                         bool is_native) {
   static std::mutex mutex;
   static std::map<std::filesystem::path, std::weak_ptr<const std::string>> claims;
   const std::lock_guard lock(mutex);
@@ -63,10 +65,11 @@ std::shared_ptr<const std::string> claim(const std::string& path, const Identity
   auto& entry = claims[std::filesystem::canonical(path)];
   auto holder = entry.lock();
   if (!holder) entry = holder = std::make_shared<const std::string>(data);
-  if (*holder != data) {
-    fail(ErrorKind::argument,
-         "a loader of other data writes to the digest_log {}; give each its own path", path);
-  }
+  if (*holder == data) return holder;
+  const std::string message = fmt::format(
+      "a loader of other data writes to the digest_log {}; give each its own path", path);
+  if (is_native) fail(ErrorKind::argument, "{}", message);
+  log::warning("{}", message);
   return holder;
 }
 
@@ -106,7 +109,7 @@ DigestLog::DigestLog(const Options& options, const SharedDataset& dataset, bool 
   const Ranks ranks = find_ranks(options);
   path_ = *options.digest_log + (ranks.rank == 0 ? "" : fmt::format(".rank{}", ranks.rank));
   file_ = open_log(path_);
-  claim_ = claim(path_, identity);
+  claim_ = claim(path_, identity, is_native);
   std::error_code removed;
   settings_.set("loaderd", LOADERD_VERSION)
       .set("simd", simd_target())
@@ -114,6 +117,7 @@ DigestLog::DigestLog(const Options& options, const SharedDataset& dataset, bool 
       .set("world_size", ranks.world_size)
       .set("sharded", options.sharding.world_size > 1)
       .set("order", identity.order)
+      .set("length", dataset.dataset->length())
       .set("dataset", identity.dataset)
       .set("pipeline", identity.pipeline)
       .set("batch_transform", fingerprint_batch_transform(options.producer))

@@ -41,7 +41,7 @@ Session::Session(SharedDataset dataset, Options options, Runner runner)
       plan_(shared_.dataset->plan(options_.shuffle)),
       sharding_(complete_sharding(options_, *plan_)),
       cursor_(/*in_step=*/plan_->shuffled() && sharding_.world_size > 1),
-      tally_(options_),
+      tally_(options_, /*in_python=*/!runner_.is_native),
       prefetcher_(runner_.prefetcher) {
   check_batch_fits(runner_.prefetcher.fields, std::min(sharding_.batch_size, sharding_.length));
   if (options_.sampler && (plan_->shuffled() || sharding_.world_size > 1)) {

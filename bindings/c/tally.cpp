@@ -1,6 +1,7 @@
 #include "bindings/c/tally.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "loader/hash.hpp"
 #include "loader/log.hpp"
@@ -25,7 +26,8 @@ double seconds(std::chrono::nanoseconds time) {
 
 void Tally::count_batch(Slot& slot, Place first, size_t padding) {
   const auto now = Clock::now();
-  in_passes_ += now - std::exchange(last_delivery_, now);
+  spent_.in_passes += now - std::exchange(last_delivery_, now);
+  if (batches_ == 0) at_first_batch_ = spent_;
   for (size_t stage = 0; stage < stage_times_.size(); ++stage) {
     stage_times_[stage] += slot.header().stage_times[stage];
   }
@@ -61,19 +63,25 @@ void Tally::count_replacement(std::string_view cause) {
 
 std::string Tally::limit() const {
   if (batches_ == 0) return "Nothing has been delivered yet.";
-  const double waiting = std::min(1.0, seconds(waited_) / seconds(in_passes_));
-  if (waiting < kNegligibleWait) {
-    return fmt::format("The trainer limits the speed: it waits for data {:.0f}% of the time.",
-                       100 * waiting);
+  // The first batch pays for starting, which says nothing about the rest.
+  const Spent start = batches_ > 1 ? at_first_batch_ : Spent{};
+  const double waited = seconds(spent_.waiting - start.waiting);
+  const double waiting = std::min(1.0, waited / seconds(spent_.in_passes - start.in_passes));
+  const std::string waits = fmt::format("waits for data {:.0f}% of the time", 100 * waiting);
+  if (waiting < kNegligibleWait) return fmt::format("The trainer limits the speed: it {}.", waits);
+  const double worked = 1e-9 * std::accumulate(stage_times_.begin(), stage_times_.end(), 1.0);
+  if (worked < waited / 2) {
+    return fmt::format(
+        "Starting workers and handing over batches limits the speed: the workers are mostly idle, "
+        "yet the trainer {}.",
+        waits);
   }
   const auto* longest = std::max_element(stage_times_.begin(), stage_times_.end());
-  double total = 1;
-  for (const uint64_t time : stage_times_) total += static_cast<double>(time);
+  const char* cause = kStageCauses[longest - stage_times_.begin()];
   return fmt::format(
-      "{} limits the speed: it takes {:.0f}% of the workers' time, and the trainer waits for data "
-      "{:.0f}% of the time.",
-      kStageCauses[longest - stage_times_.begin()], 100 * static_cast<double>(*longest) / total,
-      100 * waiting);
+      "{} limits the speed: it takes {:.0f}% of the loading time, and the trainer {}.",
+      in_python_ ? "The dataset's Python code" : cause,
+      100 * seconds(std::chrono::nanoseconds(*longest)) / worked, waits);
 }
 
 void Tally::describe(Report& stats) const {
@@ -89,7 +97,7 @@ void Tally::describe(Report& stats) const {
       .set("samples", samples_)
       .set("replaced", replaced_)
       .set("stage_seconds", stages)
-      .set("wait_seconds", seconds(waited_))
+      .set("wait_seconds", seconds(spent_.waiting))
       .set("decode_paths", paths)
       .set("limit", limit());
 }

@@ -93,7 +93,7 @@ Json describe_span(const Reading& start, const Reading& end) {
 
 // Takes one batch, going on into the next epoch if need be.
 void take_batch(Loader& loader) {
-  if (!loader.next() && !loader.next()) fail("an epoch of this dataset has no batch");
+  if (!next_batch(loader) && !next_batch(loader)) fail("an epoch of this dataset has no batch");
 }
 
 // The first batches pay for starting the processes and for touching the slots' pages, so the clock
@@ -122,7 +122,7 @@ uint64_t take_digest(const Setup& setup, const Dataset& dataset, uint64_t epochs
   Loader loader = setup.load(dataset, {{"digest", true}});
   const double wanted = static_cast<double>(epochs) * loader.progress().steps;
   for (uint64_t epoch = 0, taken = 0; epoch < epochs; ++epoch) {
-    while (loader.next()) bar.show(++taken / wanted);
+    while (next_batch(loader)) bar.show(++taken / wanted);
   }
   return loader.progress().digest;
 }
@@ -142,9 +142,10 @@ void print(const Setup& setup, const Json& result) {
   const Json memory = result["memory_bytes"];
   say("data         {}: {} samples, opened in {:.0f} ms", setup.name, result["length"].count(),
       1e3 * result["open_seconds"].number());
-  say("loader       {} workers, batches of {}, seed {}, {}, {}", result["num_workers"].count(),
-      result["batch_size"].count(), result["seed"].count(),
-      result["shuffle"].is_true() ? "shuffled" : "in order", result["simd"].text());
+  say("loader       {}, batches of {}, seed {}, {}, {}",
+      counted(result["num_workers"].count(), "worker"), result["batch_size"].count(),
+      result["seed"].count(), result["shuffle"].is_true() ? "shuffled" : "in order",
+      result["simd"].text());
   say("throughput   {:.0f} samples/s ({} in {:.1f} s)", result["samples_per_second"].number(),
       result["timed_samples"].count(), result["timed_seconds"].number());
   say("first batch  {:.0f} ms", 1e3 * result["first_batch_seconds"].number());

@@ -57,6 +57,16 @@ std::string explain_order(const Json& a, const Json& b) {
   return fmt::format("{}: a sampler chose differently, or a bad sample was replaced.", start);
 }
 
+// All that can be said with no description, as for a Python dataset.
+std::string explain_content(const Json& a, const Json& b) {
+  const char* start = "The same sample came out differently";
+  if (a["seed"] != b["seed"]) return fmt::format("{}, and the seeds differ.", start);
+  return fmt::format(
+      "{}. Either the dataset's code or files changed, or it does not repeat; "
+      "loaderd.verify(dataset) tells which, and names the field.",
+      start);
+}
+
 std::string explain_op(const Json& op) {
   if (op.is_null()) return "The samples differ as they are read, before any op.";
   if (op["a"].is_null() || op["b"].is_null()) {
@@ -130,22 +140,6 @@ void print_fields(const char* when, const Json& fields) {
 
 }  // namespace
 
-Json compare_settings(const Json& header_a, const Json& header_b) {
-  std::vector<Json> settings;
-  const auto compare_in = [&](const Json& a, const Json& b, const char* name) {
-    if (a[name] == b[name] || a[name].is_null() || b[name].is_null()) return;
-    settings.push_back(Json::object({{"name", name}, {"a", a[name]}, {"b", b[name]}}));
-  };
-  for (const char* name : {"seed", "order", "dataset", "pipeline", "batch_transform", "batch_size",
-                           "world_size", "loaderd", "simd"}) {
-    compare_in(header_a, header_b, name);
-  }
-  for (const char* name : {"drop_last", "on_error", "device"}) {
-    compare_in(header_a["options"], header_b["options"], name);
-  }
-  return Json::list(settings);
-}
-
 Json diagnose(const Difference& difference) {
   const LoggedSample& sample = difference.either();
   Json found = Json::object({{"epoch", sample.place.epoch},
@@ -162,10 +156,7 @@ Json diagnose(const Difference& difference) {
   }
   const Json& a = difference.a->stretch->header;
   const Json& b = difference.b->stretch->header;
-  found = because(is_same_index(difference)
-                      ? "The same sample came out differently. If the settings agree, "
-                        "loaderd.verify(dataset) finds the field that does not repeat."
-                      : explain_order(a, b));
+  found = because(is_same_index(difference) ? explain_content(a, b) : explain_order(a, b));
   if (a["description"].is_null() || b["description"].is_null()) return found;
   try {
     return look_at_data(found, difference);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "diagnosis.hpp"
+#include "settings.hpp"
 #include "setup.hpp"
 #include "terminal.hpp"
 
@@ -18,8 +19,9 @@ std::vector<Json> gather_notes(const Log& a, const Log& b, const Comparison& com
                                const Json& settings) {
   std::vector<Json> notes;
   const auto add = [&](const char* side, const Log& log, uint64_t extra) {
-    for (const std::string& note : log.notes())
+    for (const std::string& note : log.notes()) {
       notes.emplace_back(fmt::format("{} {}.", side, note));
+    }
     if (extra > 0) notes.emplace_back(fmt::format("Only {} has {} further samples.", side, extra));
   };
   add("A", a, comparison.only_a);
@@ -35,10 +37,7 @@ std::vector<Json> gather_notes(const Log& a, const Log& b, const Comparison& com
 }
 
 void print(const Json& result) {
-  for (const Json& setting : result["settings"].items()) {
-    say("{} is {} in A and {} in B", setting["name"].text(), setting["a"].dump(),
-        setting["b"].dump());
-  }
+  print_settings(result["settings"]);
   if (result["first"].is_null()) {
     say("The {} samples that both have are equal, and in the same order.",
         result["compared"].count());
@@ -53,6 +52,9 @@ void print(const Json& result) {
 // `whole`: both ran to their end, so a longer one is a different one.
 ExitCode report(const Log& a, const Log& b, bool whole, bool as_json) {
   Comparison comparison = compare(a, b);
+  if (a.lanes().empty() || b.lanes().empty()) {
+    fail("{} holds no step, so nothing was compared", a.lanes().empty() ? "A" : "B");
+  }
   if (comparison.compared == 0) fail("A and B have no step in common, so nothing was compared");
   if (!whole && comparison.first) comparison.only_a = comparison.only_b = 0;
   const Json settings = comparison.first && comparison.first->a && comparison.first->b
@@ -87,7 +89,7 @@ class Trial {
 
   void run_until(uint64_t samples, ProgressBar& bar) {
     while (!done() && delivered_ < samples) {
-      const std::optional<Batch> batch = loader_->next();
+      const std::optional<Batch> batch = next_batch(*loader_);
       batch ? delivered_ += sample_count(*batch) : --epochs_;
       bar.show(static_cast<double>(delivered_) / wanted_);
     }

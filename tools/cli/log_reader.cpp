@@ -152,8 +152,9 @@ void Log::read_file(const fs::path& path) {
       if (torn != 0 || stretch == nullptr) {
         fail("line {} of {} is damaged", std::max<uint64_t>(torn, 1), path.string());
       }
-      if (!samples->empty())
+      if (!samples->empty()) {
         stretch->steps.push_back({samples->front().place, samples->size(), offset});
+      }
     } else if (line.find_first_not_of(" \r") != std::string::npos) {
       torn = number;
     }
@@ -190,8 +191,9 @@ void Log::gather_lanes() {
     if (stretch.steps.empty()) continue;
     const uint64_t rank = stretch.header["rank"].count();
     Lane& lane = lanes_[stretch.header["sharded"].is_true() ? 0 : rank];
-    for (const Stretch::Step& step : stretch.steps)
+    for (const Stretch::Step& step : stretch.steps) {
       lane.steps.emplace_back(step).stretch = &stretch;
+    }
     lane.settled = last_place(stretch.steps.back());
     if (stretch.header["world_size"].count() == world_size) reached[rank] = *lane.settled;
   }

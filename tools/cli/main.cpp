@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <charconv>
+#include <cmath>
 
 #include "commands.hpp"
 #include "terminal.hpp"
@@ -31,6 +32,20 @@ void add_count(CLI::App& command, const std::string& name, Target& target, uint6
   command.add_option_function<std::string>(name, read, help)->type_name("N");
 }
 
+void add_seconds(CLI::App& command, double& seconds) {
+  const auto read = [&seconds](const std::string& text) {
+    const char* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, seconds);
+    if (error != std::errc{} || rest != end || !std::isfinite(seconds) || seconds < 0) {
+      fail("--seconds must be a number from 0 up, not '{}'", text);
+    }
+  };
+  command
+      .add_option_function<std::string>("--seconds", read,
+                                        "Time further epochs until this has passed (3)")
+      ->type_name("S");
+}
+
 CLI::Option* add_text(CLI::App& command, const std::string& name,
                       std::optional<std::string>& target, const std::string& help) {
   return command.add_option_function<std::string>(
@@ -46,7 +61,7 @@ void add_sample_flags(CLI::App& command, Flags& flags) {
 }
 
 void add_workers(CLI::App& command, Flags& flags) {
-  add_count(command, "--workers", flags.workers, 0, "Worker processes");
+  add_count(command, "--workers", flags.workers, 0, "Worker processes; by default one a core");
 }
 
 void add_shuffle(CLI::App& command, Flags& flags) {
@@ -70,8 +85,7 @@ void add_loader_flags(CLI::App& command, Flags& flags) {
 void add_bench_flags(CLI::App& command, Flags& flags) {
   add_text(command, "DATA", flags.data, std::string(kDataHelp) + kGeneratedHelp);
   add_loader_flags(command, flags);
-  command.add_option("--seconds", flags.seconds, "Time further epochs until this has passed (3)")
-      ->check(CLI::Range(0.0, 1e6).description(""));
+  add_seconds(command, flags.seconds);
   command.add_flag("--no-digest", flags.no_digest, "Skip the second pass, which takes the digest");
 }
 
@@ -93,7 +107,7 @@ void add_preview_flags(CLI::App& command, Flags& flags) {
   add_shuffle(command, flags);
   add_count(command, "--samples", flags.samples, 1, "How many to draw (24)");
   command.add_option("-o,--output", flags.output, "The PNG to write (preview.png)");
-  command.add_flag("--force", flags.force, "Replace that file if it exists");
+  command.add_flag("--force", flags.force, "Replace that file even if it is no contact sheet");
 }
 
 void add_check_flags(CLI::App& command, Flags& flags) {
@@ -118,6 +132,21 @@ constexpr Command kCommands[] = {
     {"check", "List every sample that cannot be read", add_check_flags, check_samples},
 };
 
+// What could have stood in the place of an argument that was not understood.
+std::string list_choices(const CLI::App& app) {
+  std::string choices;
+  const auto add = [&](const std::string& name) {
+    choices += (choices.empty() ? "" : ", ") + name;
+  };
+  if (app.get_subcommands().empty()) {
+    for (const Command& command : kCommands) add(command.name);
+    return "the commands are " + choices;
+  }
+  const CLI::App& command = *app.get_subcommands().front();
+  for (const CLI::Option* option : command.get_options()) add(option->get_name());
+  return fmt::format("{} takes {}", command.get_name(), choices);
+}
+
 int run(int argc, char** argv) {
   CLI::App app("A multi-process data loader whose bytes never depend on who made them.", "loaderd");
   app.set_version_flag("--version", std::string("loaderd ") + loaderd_version());
@@ -130,6 +159,8 @@ int run(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    fail("'{}' was not expected; {}", app.remaining(/*recurse=*/true).front(), list_choices(app));
   } catch (const CLI::ParseError& error) {
     fail("{}; see --help", error.what());
   }

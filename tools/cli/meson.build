@@ -13,6 +13,7 @@ cli_sources = files(
   'picture.cpp',
   'preview.cpp',
   'scratch_folder.cpp',
+  'settings.cpp',
   'setup.cpp',
   'terminal.cpp',
   'tiles.cpp',

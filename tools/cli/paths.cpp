@@ -143,6 +143,9 @@ Json describe_path(const fs::path& path) {
   for (const Kind& kind : kShards) {
     if (is_named_like(files.front(), kind)) return describe(kind, path.string());
   }
+  if (is_named_like(files.front(), kImages) || is_named_like(files.front(), kClouds)) {
+    fail("{} is not a dataset; give the folder that holds such files", path.string());
+  }
   fail(
       "cannot tell from its name what kind of dataset {} is; give a description, such as "
       R"({{"dataset": "TFRecord", "paths": "..."}})",

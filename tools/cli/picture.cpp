@@ -44,7 +44,7 @@ void Picture::paste(const Picture& other, int left, int top) {
   }
 }
 
-std::string Picture::to_png() const {
+std::string Picture::to_png(std::string software) const {
   const std::unique_ptr<spng_ctx, void (*)(spng_ctx*)> png(spng_ctx_new(SPNG_CTX_ENCODER),
                                                            spng_ctx_free);
   const auto require = [](int error) {
@@ -56,6 +56,9 @@ std::string Picture::to_png() const {
                    .color_type = SPNG_COLOR_TYPE_TRUECOLOR};
   require(spng_set_option(png.get(), SPNG_ENCODE_TO_BUFFER, 1));
   require(spng_set_ihdr(png.get(), &header));
+  spng_text text{
+      .keyword = "Software", .type = SPNG_TEXT, .length = software.size(), .text = software.data()};
+  require(spng_set_text(png.get(), &text, 1));
   require(spng_encode_image(png.get(), pixels_.data(), pixels_.size() * sizeof(Rgb), SPNG_FMT_PNG,
                             SPNG_ENCODE_FINALIZE));
   size_t size = 0;

@@ -22,7 +22,8 @@ class Picture {
   // Brought to at most `side` by averaging, or near it by repeating pixels a whole number of times.
   Picture fitted(int side) const;
   void paste(const Picture& other, int left, int top);
-  std::string to_png() const;
+  // `software` goes into the text chunk of that name, which precedes the pixels.
+  std::string to_png(std::string software) const;
 
  private:
   Rgb average(int left, int top, int right, int bottom) const;

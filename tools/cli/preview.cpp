@@ -1,6 +1,9 @@
+#include <strings.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 
 #include "blame.hpp"
 #include "setup.hpp"
@@ -13,6 +16,7 @@ namespace {
 
 constexpr uint64_t kSamples = 24;
 constexpr uint64_t kMaxSamples = 1024;
+constexpr const char* kSoftware = "loaderd preview";
 constexpr int kGap = 6;
 constexpr Rgb kBackground{48, 48, 48};
 
@@ -31,7 +35,8 @@ std::vector<Cell> draw_cells(const Setup& setup, uint64_t wanted) {
                                        {"num_workers", uint64_t{0}},
                                        {"device", Json()}});
   std::vector<Cell> cells;
-  for (const Batch& batch : loader) {
+  while (const std::optional<Batch> next = next_batch(loader)) {
+    const Batch& batch = *next;
     const std::optional<Tensor> sources = find_tensor(batch, "source");
     for (uint64_t row = 0; row < sample_count(batch); ++row) {
       const Key key{.index = batch["index"].values<uint64_t>()[row],
@@ -71,10 +76,28 @@ Picture lay_out(std::vector<Cell>& cells) {
   return sheet;
 }
 
+bool is_earlier_sheet(const std::string& path) {
+  if (!std::filesystem::is_regular_file(path)) return false;
+  std::string start(128, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.find(fmt::format("tEXtSoftware{}{}", '\0', kSoftware)) != std::string::npos ||
+         std::filesystem::is_empty(path);
+}
+
+void check_output(const std::string& path) {
+  if (std::filesystem::is_directory(path))
+    fail("--output must name a file, and {} is a folder", path);
+  const std::string extension = std::filesystem::path(path).extension();
+  if (!extension.empty() && strcasecmp(extension.c_str(), ".png") != 0) {
+    fail("the sheet is a PNG, so --output cannot end in {}", extension);
+  }
+}
+
 void write_file(const std::string& path, const std::string& bytes, bool overwrite) {
   FILE* file = std::fopen(path.c_str(), overwrite ? "wb" : "wbx");
   if (file == nullptr && errno == EEXIST) {
-    fail("{} exists; give --output another path, or --force to replace it", path);
+    fail("{} exists and is no contact sheet; give --output another path, or --force to replace it",
+         path);
   }
   const bool written = file != nullptr && std::fwrite(bytes.data(), bytes.size(), 1, file) == 1;
   if (file == nullptr || std::fclose(file) != 0 || !written) {
@@ -87,8 +110,10 @@ void write_file(const std::string& path, const std::string& bytes, bool overwrit
 ExitCode preview(const Flags& flags) {
   const uint64_t wanted = flags.samples.value_or(kSamples);
   if (wanted > kMaxSamples) fail("--samples is past the limit of {} on a sheet", kMaxSamples);
+  check_output(flags.output);
   std::vector<Cell> cells = draw_cells(Setup::read(flags), wanted);
-  write_file(flags.output, lay_out(cells).to_png(), flags.force);
+  write_file(flags.output, lay_out(cells).to_png(kSoftware),
+             flags.force || is_earlier_sheet(flags.output));
   std::vector<Json> samples;
   samples.reserve(cells.size());
   for (const Cell& cell : cells) samples.push_back(cell.about);

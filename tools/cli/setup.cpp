@@ -32,22 +32,42 @@ bool is_literal(const std::string& argument) {
          !fs::exists(argument.substr(0, 255));
 }
 
+// As PowerShell's `>` writes it.
+std::string from_utf16(std::string_view bytes, const std::string& origin) try {
+  std::u16string units(bytes.size() / 2, u'\0');
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  return fs::path(units).string();
+} catch (const fs::filesystem_error&) {
+  fail("{} begins like UTF-16 text, but is not", origin);
+}
+
 Json read_json(const std::string& argument) {
   if (is_literal(argument)) return Json::parse(argument, "the argument");
   std::ifstream file(argument, std::ios::binary);
-  if (!file) fail("cannot read {}: {}", argument, std::strerror(errno));
+  if (!file || fs::is_directory(argument))
+    fail("cannot read {}: {}", argument, std::strerror(file ? EISDIR : errno));
   std::string text;
   for (char block[4096]; file.read(block, sizeof block).gcount() > 0;) {
     text.append(block, file.gcount());
     if (text.size() > kMaxJsonBytes) fail("{} is past the limit of 64 MiB of JSON", argument);
   }
-  return Json::parse(text, argument);
+  return Json::parse(text.starts_with("\xFF\xFE") ? from_utf16(text, argument) : text, argument);
+}
+
+// A shard's first bytes, a length, may happen to be the same; but then a zero follows.
+bool begins_like_an_object(const std::string& path) {
+  char start[4] = {};
+  std::ifstream file(path);
+  for (char& letter : start) file >> letter;
+  return start[0] == '{' && start[1] == '"' && start[2] != '\0' && start[3] != '\0';
 }
 
 bool is_description(const std::string& data) {
   // A pipe, as from the shell's <(...), can be nothing else.
-  return is_literal(data) || fs::is_fifo(data) ||
-         (strcasecmp(fs::path(data).extension().c_str(), ".json") == 0 && !fs::is_directory(data));
+  if (is_literal(data) || fs::is_fifo(data)) return true;
+  return fs::is_regular_file(data) &&
+         (strcasecmp(fs::path(data).extension().c_str(), ".json") == 0 ||
+          begins_like_an_object(data));
 }
 
 Json read_description(const std::string& data) {
@@ -133,6 +153,14 @@ bool can_batch(const Dataset& dataset) {
   return std::ranges::none_of(Json::parse(dataset.info())["fields"].items(), [](const Json& field) {
     return field["name"] == "image" && field["shape"].is_null();
   });
+}
+
+std::optional<Batch> next_batch(Loader& loader) try {
+  return loader.next();
+} catch (const Error& error) {
+  if (error.status() != LOADERD_ERROR_DATA) throw;
+  throw Error(error.status(),
+              fmt::format("{} (`loaderd check` lists all bad samples)", error.what()).c_str());
 }
 
 void seek(Loader& loader, uint64_t epoch, uint64_t position) {

@@ -35,6 +35,9 @@ Json change_parts(const Json& description, const std::function<Json(const Json&)
 // False if its images vary in size.
 bool can_batch(const Dataset& dataset);
 
+// As `loader.next()`, with advice if a sample is bad.
+std::optional<Batch> next_batch(Loader& loader);
+
 // Makes the loader's next pass begin at this place.
 void seek(Loader& loader, uint64_t epoch, uint64_t position);
 

@@ -29,6 +29,11 @@ void say(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   fmt::print("{}\n", printable(fmt::format(format, std::forward<Arguments>(arguments)...)));
 }
 
+// Such as "1 worker" and "2 workers".
+inline std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 inline std::string hex(uint64_t hash) { return fmt::format("{:016x}", hash); }
 
 // A line on stderr that is redrawn and in the end wiped. It draws only on a terminal.

@@ -65,8 +65,9 @@ Picture overlay(Picture picture, const std::vector<double>& mask, double ignored
                       : mask[pixel] == 0     ? Rgb{}
                                              : hue((mask[pixel] - 1) * std::numbers::phi);
     const int grey = (color[0] + color[1] + color[2]) / 3;
-    for (size_t channel = 0; channel < 3; ++channel)
+    for (size_t channel = 0; channel < 3; ++channel) {
       color[channel] = (3 * paint[channel] + 2 * grey) / 5;
+    }
   }
   return picture;
 }
@@ -80,8 +81,9 @@ std::vector<Picture> draw_cloud(const std::vector<double>& coords, int64_t row) 
   Point high{-INFINITY, -INFINITY, -INFINITY};
   for (size_t at = 0; at < coords.size(); at += 4) {
     const Point point{coords[at + 1], coords[at + 2], coords[at + 3]};
-    if (coords[at] != static_cast<double>(row) || !std::isfinite(point[0] + point[1] + point[2]))
+    if (coords[at] != static_cast<double>(row) || !std::isfinite(point[0] + point[1] + point[2])) {
       continue;
+    }
     points.push_back(point);
     for (size_t axis = 0; axis < 3; ++axis) {
       low[axis] = std::min(low[axis], point[axis]);

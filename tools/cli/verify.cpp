@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include "blame.hpp"
 #include "comparison.hpp"
@@ -14,15 +15,30 @@ constexpr uint64_t kBatchSize = 16;
 constexpr uint64_t kSamples = 1024;
 // What is done to a run is done after its first step, so there have to be more.
 constexpr uint64_t kMinSteps = 4;
+constexpr const char* kDecoderVariable = "LOADERD_JPEG";
 
-enum class Upset { none, resume, kill_worker, kill_coordinator };
+enum class Upset { none, resume, kill_worker, kill_coordinator, plain_decoder };
 
 struct Variant {
   std::string name;
   Json::Members options;
   uint64_t world_size = 1;
   Upset upset = Upset::none;
-  bool may_be_absent = false;
+  bool on_device = false;
+};
+
+struct Outcome {
+  uint64_t digest = 0;
+  uint64_t restarts = 0;
+};
+
+// While it lives, workers that start leave the lane decoder out.
+class PlainDecoder {
+ public:
+  PlainDecoder() { setenv(kDecoderVariable, "libjpeg", /*replace=*/1); }
+  PlainDecoder(const PlainDecoder&) = delete;
+  PlainDecoder& operator=(const PlainDecoder&) = delete;
+  ~PlainDecoder() { unsetenv(kDecoderVariable); }
 };
 
 std::vector<Variant> list_variants(const Flags& flags, uint64_t batch_size, bool can_batch) {
@@ -34,7 +50,7 @@ std::vector<Variant> list_variants(const Flags& flags, uint64_t batch_size, bool
   std::vector<Variant> variants{
       {"0 workers", workers(0)},
       {"1 worker", workers(1)},
-      {fmt::format("{} workers, batches of {}", many, other_size),
+      {fmt::format("{}, batches of {}", counted(many, "worker"), other_size),
        {{"num_workers", many}, {"batch_size", other_size}}},
       {"2 ranks", workers(2), 2},
       {"5 ranks", workers(1), 5},
@@ -42,10 +58,13 @@ std::vector<Variant> list_variants(const Flags& flags, uint64_t batch_size, bool
       {"a worker killed", paced, 1, Upset::kill_worker},
       {"the coordinator killed", paced, 1, Upset::kill_coordinator},
   };
+  if (std::getenv(kDecoderVariable) == nullptr) {
+    variants.push_back({"JPEGs by libjpeg-turbo alone", workers(many), 1, Upset::plain_decoder});
+  }
   if (device != "cpu") {
     variants.push_back({.name = "on " + device,
                         .options = {{"num_workers", many}, {"device", device}},
-                        .may_be_absent = !flags.device});
+                        .on_device = true});
   }
   return variants;
 }
@@ -60,54 +79,59 @@ class Verifier {
   Json judge(const Variant& variant) {
     const Json row = Json::object({{"run", variant.name}});
     const std::string path = folder_.path() / std::to_string(++runs_);
-    uint64_t digest = 0;
+    Outcome outcome;
     try {
-      digest = run(variant, path);
+      outcome = run(variant, path);
     } catch (const Error& error) {
       if (!reference_) throw;
-      const bool absent = variant.may_be_absent && (error.status() == LOADERD_ERROR_DEVICE ||
-                                                    error.status() == LOADERD_ERROR_ARGUMENT);
+      const bool absent = variant.on_device && (error.status() == LOADERD_ERROR_DEVICE ||
+                                                error.status() == LOADERD_ERROR_ARGUMENT);
       return row.with({{"result", absent ? "skipped" : "failed"}, {"detail", error.what()}});
     }
     if (!reference_) {
       reference_.emplace(path);
-      reference_digest_ = digest;
+      reference_digest_ = outcome.digest;
     }
     const Log log(path);
     const Comparison comparison = compare(*reference_, log);
-    const bool same = digest == reference_digest_ && !comparison.first &&
+    const bool same = outcome.digest == reference_digest_ && !comparison.first &&
                       comparison.only_a + comparison.only_b == 0;
     return row.with({{"result", same ? "same" : "different"},
-                     {"digest", hex(digest)},
+                     {"digest", hex(outcome.digest)},
+                     {"restarts", outcome.restarts},
                      {"detail", comparison.first ? Json(locate(*comparison.first)) : Json()}});
   }
 
  private:
-  uint64_t run(const Variant& variant, const std::string& log) const {
+  Outcome run(const Variant& variant, const std::string& log) const {
     const Json options = setup_.options.with(variant.options).with({{"digest_log", log}});
+    std::optional<PlainDecoder> decoder;
+    if (variant.upset == Upset::plain_decoder) decoder.emplace();
     std::string state;
-    uint64_t digest = 0;
+    Outcome outcome;
     if (variant.upset == Upset::resume) {
       Loader stopped(dataset_, options.with({{"num_workers", uint64_t{2}}}).dump());
       seek(stopped, 0, start_);
-      stopped.next();
+      next_batch(stopped);
       state = stopped.save_state();
-      digest = stopped.progress().digest;
+      outcome.digest = stopped.progress().digest;
     }
     for (uint64_t rank = 0; rank < variant.world_size; ++rank) {
       Loader loader(dataset_,
                     options.with({{"rank", rank}, {"world_size", variant.world_size}}).dump());
       state.empty() ? seek(loader, 0, start_) : loader.load_state(state);
       drain(loader, variant.upset);
-      digest += loader.progress().digest;
+      outcome.digest += loader.progress().digest;
+      const Json stats = Json::parse(loader.stats());
+      outcome.restarts += stats["worker_restarts"].count() + stats["coordinator_restarts"].count();
     }
-    return digest;
+    return outcome;
   }
 
   void drain(Loader& loader, Upset upset) const {
     for (loaderd_progress at; (at = loader.progress()).epoch < epochs_;) {
       if (at.position < start_) seek(loader, at.epoch, start_);
-      while (loader.next()) {
+      while (next_batch(loader)) {
         if (upset == Upset::kill_worker || upset == Upset::kill_coordinator) {
           const std::vector<Json> pids = Json::parse(loader.stats())["processes"].items();
           const Json& victim = upset == Upset::kill_worker ? pids.back() : pids.front();
@@ -158,13 +182,16 @@ ExitCode verify(const Flags& flags) {
                                       {"world_size", Json()}});
   const uint64_t epochs = flags.epochs.value_or(2);
   if (!flags.json) {
-    say("{}: {} of {} samples in each of {} epochs", setup.name, samples, dataset.size(), epochs);
+    say("{}: {} of {} samples an epoch, for {}", setup.name, samples, dataset.size(),
+        counted(epochs, "epoch"));
+    std::fflush(stdout);
   }
   Verifier verifier(setup, dataset, samples, epochs);
   std::vector<Json> rows;
   bool same = true;
   for (const Variant& variant : list_variants(flags, batch_size, can_batch(dataset))) {
     const Json& row = rows.emplace_back(verifier.judge(variant));
+    if (row["result"] == "skipped" && flags.device) fail("{}", row["detail"].text());
     same &= row["result"] == "same" || row["result"] == "skipped";
     if (!flags.json) print_row(row);
   }

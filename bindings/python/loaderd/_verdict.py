@@ -11,6 +11,7 @@ class Run:
     result: str  # "same", "different", "failed" or "skipped"
     digest: str | None = None
     detail: str | None = None
+    restarts: int = 0
 
     def __str__(self) -> str:
         outcome = f"{self.result}: {self.detail}" if self.detail else self.result
@@ -22,14 +23,15 @@ class Difference:
     """A value that two runs do not agree on."""
 
     epoch: int
-    position: int
-    index: int  # for an IterableDataset, the position again
-    field: str  # such as "sample['image']", or "batch[0]" for what collate_fn made
+    index: int  # for an IterableDataset, the place in the stream
+    field: str  # such as "['image']" or "[0].boxes"; empty if the sample has no parts
     expected: str
     found: str
+    in_batch: bool = False  # the samples agree, but not the batch that begins with this one
 
     def __str__(self) -> str:
-        return f"first in epoch {self.epoch} at index {self.index}, in {self.field}"
+        whole = "the batch that begins with sample" if self.in_batch else "sample"
+        return f"epoch {self.epoch}, {whole} {self.index}{self.field and ', field '}{self.field}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,8 +51,12 @@ class Verdict:
         lines.append("All runs agree." if self else "The runs do not agree.")
         if first := self.first:
             lines += [
-                f"The first difference is in epoch {first.epoch} at index {first.index}: "
-                f"{first.field} was {first.expected}, and then {first.found}.",
+                f"The first difference is in {first}: it was {first.expected}, then {first.found}.",
                 self.cause,
             ]
         return "\n".join(lines)
+
+
+def write_title(dataset: object, extent: str, epochs: int) -> str:
+    span = "1 epoch" if epochs == 1 else f"{epochs} epochs"
+    return f"{type(dataset).__name__}: {extent} samples an epoch, for {span}"

@@ -9,13 +9,13 @@ from loaderd._cli import PROGRAM
 from loaderd._dataset import Dataset
 from loaderd._description import to_count, to_json
 from loaderd._errors import ArgumentError, Error
-from loaderd._verdict import Run, Verdict
+from loaderd._verdict import Run, Verdict, write_title
 
 
 def verify(
     dataset: Any,
     *,
-    samples: int = 256,
+    samples: int = 1024,
     epochs: int = 2,
     batch_size: int | None = None,
     num_workers: int = 3,
@@ -26,7 +26,7 @@ def verify(
 ) -> Verdict:
     """Loads `samples` of each epoch under other worker counts and ranks, a resume and a kill.
 
-    The result is true when all runs agree. Printed, it names the first sample and field that differ.
+    The result is true when all runs agree. Printed, it names the sample and field that differ.
     """
     counts = {"samples": samples, "epochs": epochs, "num_workers": num_workers}
     if batch_size is not None:
@@ -63,7 +63,6 @@ def _verify_natively(dataset: Dataset, counts: dict[str, int]) -> Verdict:
         raise Error(complaint or f"loaderd verify ended with status {command.returncode}")
     result = json.loads(command.stdout)
     return Verdict(
-        f"{type(dataset).__name__}: {result['samples']} of {len(dataset)} samples in each of "
-        f"{result['epochs']} epochs",
+        write_title(dataset, f"{result['samples']} of {len(dataset)}", result["epochs"]),
         tuple(Run(row.pop("run"), **row) for row in result["runs"]),
     )

@@ -31,11 +31,11 @@ class Fingerprinter:
 
     def __call__(self, samples: Any) -> tuple[list[Fields], Fields]:
         if isinstance(samples, list):
-            each, batch = [_fields("sample", sample) for sample in samples], {}
+            each, batch = [_fields(sample) for sample in samples], {}
         else:  # `__getitems__` has joined them already
-            each, batch = [], _fields("batch", samples)
+            each, batch = [], _fields(samples)
         if self.collate_fn is not None:
-            batch = _fields("batch", self.collate_fn(samples))
+            batch = _fields(self.collate_fn(samples))
         return each, batch
 
 
@@ -49,8 +49,8 @@ def first_mismatch(expected: Fields, found: Fields) -> tuple[str, str, str] | No
     return None
 
 
-def _fields(name: str, value: Any) -> Fields:
-    leaves = _leaves(name, value, _MAX_DEPTH)
+def _fields(value: Any) -> Fields:
+    leaves = _leaves("", value, _MAX_DEPTH)
     return {path: Fingerprint(stable_hash(leaf), _summarise(leaf)) for path, leaf in leaves}
 
 

@@ -1,0 +1,40 @@
+"""The files in stored/ were written for release 0.1. Add to them, but never rewrite them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import loaderd
+from support.command import answer, digest_of
+from support.data import write_photos
+
+STORED = Path(__file__).with_name("stored")
+DIGEST = 0
+
+
+@pytest.fixture
+def description(tmp_path, monkeypatch):
+    """Beside its data, which is PNG so that no encoder's version changes a pixel."""
+    monkeypatch.chdir(tmp_path)
+    write_photos(tmp_path / "photos", 5, "png")
+    (tmp_path / "list.csv").write_text("photos/class0/0003.png,2\nphotos/class1/0001.png,0\n")
+    return Path(shutil.copy(STORED / "description-1.json", tmp_path))
+
+
+def test_the_stored_description_gives_the_same_samples(description):
+    assert digest_of(description, "--epochs", 2) == DIGEST
+
+
+def test_the_stored_log_agrees_with_a_run_of_today(description):
+    stored = json.loads(description.read_text())
+    options = stored.pop("loader")
+    data = loaderd.Dataset.from_description(stored)
+    with loaderd.Loader(data, num_workers=0, digest_log="today", **options) as loader:
+        for _ in range(2):
+            list(loader)
+    assert loader.digest == DIGEST
+    result = answer("diff", STORED / "digest-log-1", "today")
+    assert (result["compared"], result["differing"]) == (24, 0)
+    assert {setting["name"] for setting in result["settings"]} <= {"world_size", "simd", "loaderd"}
