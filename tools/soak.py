@@ -4,6 +4,7 @@
     tools/dev run python tools/soak.py FOLDER
 
 A second, undisturbed loader runs beside it, and every batch of the two is compared byte for byte.
+With --python the samples come through loaderd.torch, whose coordinator is stopped but never killed.
 """
 
 import argparse
@@ -37,7 +38,29 @@ LONGEST_STOP_SECONDS = 0.05
 ALLOWANCE = {"memory_kb": 2048, "slots_kb": 0, "descriptors": 0, "processes": 0}
 
 
-def endless(loader: loaderd.Loader) -> Iterator[dict[str, Any]]:
+class MadeInPython:
+    def __init__(self, data: loaderd.Dataset) -> None:
+        self._data = data
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return self._data.sample(index, seed=random.getrandbits(64))
+
+
+def open_loader(folder: Path, python: bool, workers: int, seed: int) -> Any:
+    transform = [ops.RandomResizedCrop(64), ops.RandomHorizontalFlip(), ops.Normalize(0.5, 0.25)]
+    data = loaderd.ImageFolder(folder, transform)
+    options = {"shuffle": True, "seed": seed, "digest": True, "distributed": False}
+    if not python:
+        return loaderd.Loader(data, BATCH_SIZE, num_workers=workers, prefetch=3, **options)
+    from loaderd.torch import DataLoader
+
+    return DataLoader(MadeInPython(data), BATCH_SIZE, num_workers=workers, **options)
+
+
+def endless(loader: Any) -> Iterator[dict[str, Any]]:
     while True:
         yield from loader
 
@@ -61,13 +84,16 @@ def strike(process: int, role: str, delay: float, stop: float | None, hits: list
 
 
 @contextlib.contextmanager
-def strikes(pids: list[int], within: float, draws: random.Random) -> Iterator[list[str]]:
+def strikes(
+    pids: list[int], within: float, draws: random.Random, spare_coordinator: bool
+) -> Iterator[list[str]]:
     """Strikes one or two of the coordinator and workers, each at a random moment."""
     hits: list[str] = []
     threads = []
     for pid in draws.sample(pids, min(len(pids), draws.choice([1, 2]))):
         role = "coordinator" if pid == pids[0] else "worker"
-        stop = draws.uniform(0, LONGEST_STOP_SECONDS) if draws.random() < 0.3 else None
+        only_stop = draws.random() < 0.3 or (spare_coordinator and role == "coordinator")
+        stop = draws.uniform(0, LONGEST_STOP_SECONDS) if only_stop else None
         with contextlib.suppress(ProcessLookupError):
             arguments = (os.pidfd_open(pid), role, draws.uniform(0, within), stop, hits)
             threads.append(threading.Thread(target=strike, args=arguments))
@@ -124,19 +150,17 @@ def same(batch: dict[str, Any], expected: dict[str, Any]) -> bool:
     return all(np.array_equal(batch[name], expected[name]) for name in expected)
 
 
-def soak(folder: Path, kills: int, seconds: float, workers: int, seed: int) -> dict[str, Any]:
-    transform = [ops.RandomResizedCrop(64), ops.RandomHorizontalFlip(), ops.Normalize(0.5, 0.25)]
-    data = loaderd.ImageFolder(folder, transform)
-    options = {"shuffle": True, "seed": seed, "digest": True, "distributed": False}
-    loader = loaderd.Loader(data, BATCH_SIZE, num_workers=workers, prefetch=3, **options)
-    calm = loaderd.Loader(data, BATCH_SIZE, num_workers=0, **options)
+def soak(
+    folder: Path, python: bool, kills: int, seconds: float, workers: int, seed: int
+) -> dict[str, Any]:
+    loader, calm = (open_loader(folder, python, count, seed) for count in (workers, 0))
     batches, calm_batches = endless(loader), endless(calm)
     draws, census = random.Random(seed), Census()
     counts: Counter[str] = Counter()
     start, busy_seconds, killed, wrong = time.monotonic(), 0.0, 0, 0
     while killed < kills:
         round_start = time.monotonic()
-        with strikes(loader.stats()["processes"], busy_seconds, draws) as hits:
+        with strikes(loader.stats()["processes"], busy_seconds, draws, python) as hits:
             # They are kept over the strikes, which must not reach a batch that was handed out.
             kept = list(itertools.islice(batches, BATCHES_A_ROUND))
             busy_seconds = min(time.monotonic() - round_start, LONGEST_STOP_SECONDS) / 2
@@ -161,6 +185,7 @@ def soak(folder: Path, kills: int, seconds: float, workers: int, seed: int) -> d
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="an ImageFolder")
+    parser.add_argument("--python", action="store_true", help="soak loaderd.torch instead")
     parser.add_argument("--kills", type=int, default=1000, help="brief stops come on top")
     parser.add_argument("--seconds", type=float, default=900, help="the time to spread them over")
     parser.add_argument("--workers", type=int, default=3)
@@ -168,7 +193,7 @@ def main() -> int:
     given = parser.parse_args()
     if given.kills < 1 or given.workers < 1:
         parser.error("--kills and --workers must be 1 or more")
-    result = soak(given.folder, given.kills, given.seconds, given.workers, given.seed)
+    result = soak(**vars(given))
     print(json.dumps(result, indent=2))
     equal = result["wrong_batches"] == 0 and result["digest"] == result["undisturbed_digest"]
     return 0 if equal and all(trend["flat"] for trend in result["trends"].values()) else 1

@@ -3,6 +3,7 @@ import time
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import loaderd
 from loaderd import ops
@@ -99,11 +100,17 @@ def test_the_limit_is_the_start_of_workers():
     ],
 )
 def test_the_limit_is_the_stage_that_dwarfs_the_others(tmp_path, options, transform, cause):
-    from PIL import Image
-
     noise = np.random.default_rng(0).integers(0, 256, (600, 600, 3), np.uint8)
     (tmp_path / "a").mkdir()
     for number in range(4):
         Image.fromarray(noise).save(tmp_path / "a" / f"{number}.jpg", **options)
     loader = loaderd.Loader(loaderd.ImageFolder(tmp_path, transform), num_workers=0)
     assert limit_after(loader).startswith(f"{cause} limits")
+
+
+def test_the_limit_is_storage(photos, tmp_path):
+    for name in "ab":
+        path = containers.write(tmp_path / name / "0.jpg", next(photos.glob("*/*")).read_bytes())
+        os.truncate(path, 100 << 20)  # what follows a JPEG's end is read, but not decoded
+    loader = loaderd.Loader(loaderd.ImageFolder(tmp_path), num_workers=0)
+    assert limit_after(loader).startswith("Storage limits")

@@ -1,6 +1,9 @@
+import fcntl
 import os
 import shutil
 import subprocess
+import sys
+import termios
 
 import pytest
 
@@ -9,6 +12,7 @@ from loaderd._cli import PROGRAM
 from support import containers
 from support.command import answer, complaint, run
 from support.streams import small_crops
+from support.trainers import wait_until
 
 
 def test_every_run_gives_pythons_digest(photos):
@@ -38,16 +42,25 @@ def test_a_mixture_with_batch_ops_and_drop_last_agrees(photos):
     assert answer("verify", {**mixture.description, "loader": options})["same"]
 
 
+def bytes_in(pipe):
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+
 def test_a_file_that_changes_between_runs_is_named(photos, tmp_path):
     root = shutil.copytree(photos, tmp_path / "photos")
     files = sorted(root.glob("*/*"))
-    command = [PROGRAM, "verify", root, "--no-shuffle", "--epochs", "4", "--device", "cpu"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        _title, reference = process.stdout.readline(), process.stdout.readline()
+    title = f"{root}: 37 of 37 samples an epoch, for 2 epochs\n"
+    # The pipe has room for the title and one row, so the command waits after its second run.
+    reader, writer = os.pipe()
+    filler = fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1) - len(title) - 80
+    os.write(writer, bytes(filler))
+    command = [PROGRAM, "verify", root, "--no-shuffle", "--device", "cpu"]
+    with subprocess.Popen(command, stdout=writer) as process, open(reader) as output:
+        os.close(writer)
+        wait_until(lambda: bytes_in(reader) > filler + len(title))
         os.replace(shutil.copy(files[0], tmp_path), files[5])
-        *_, last_run, conclusion = process.stdout.read().splitlines()
+        *_, last_run, conclusion = output.read().splitlines()
     assert process.returncode == 1
-    assert reference.endswith("same\n")
     assert last_run.endswith(f"different: first in epoch 0 at position 5: sample 5, {files[5]}")
     assert conclusion == "The runs do not agree."
 

@@ -27,7 +27,7 @@ std::optional<std::string> try_next(Loader& loader) {
 // so its parts are checked instead.
 ExitCode check_samples(const Flags& flags) {
   const Setup setup = Setup::read(flags);
-  const Json options = Json::object({{"prefetch", kPrefetch}, {"distributed", false}})
+  const Json options = alone(Json::object({{"prefetch", kPrefetch}}))
                            .with({{"num_workers", setup.options["num_workers"]},
                                   {"timeout", setup.options["timeout"]},
                                   {"seed", setup.options["seed"]}});

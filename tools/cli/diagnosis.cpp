@@ -23,12 +23,11 @@ bool is_reproduced(const Dataset& dataset, const LoggedSample& sample) {
   const Json& header = sample.stretch->header;
   const ScratchFolder folder;
   const std::string path = folder.path() / "log";
-  const Setup setup{.options = Json::object({{"num_workers", uint64_t{0}},
-                                             {"shuffle", header["order"] == "shuffled"},
-                                             {"seed", sample.key.seed},
-                                             {"on_error", "replace"},
-                                             {"distributed", false},
-                                             {"digest_log", path}})};
+  const Setup setup{.options = alone(Json::object({{"num_workers", uint64_t{0}},
+                                                   {"shuffle", header["order"] == "shuffled"},
+                                                   {"seed", sample.key.seed},
+                                                   {"on_error", "replace"},
+                                                   {"digest_log", path}}))};
   Loader loader = setup.load(dataset);
   seek(loader, sample.place.epoch, sample.place.position);
   loader.next();

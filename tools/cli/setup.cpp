@@ -101,10 +101,12 @@ Json read_options(const Flags& flags, const Json& described) {
   if (!described.is_null() && !described.is_object()) {
     fail(R"("loader" must be an object of options, not {:.80})", described.dump());
   }
-  Json options =
-      Json::object(
-          {{"shuffle", flags.pipeline != "eval"}, {"seed", uint64_t{0}}, {"distributed", false}})
-          .with(described.members());
+  Json options = Json::object({{"shuffle", flags.pipeline != "eval"}, {"seed", uint64_t{0}}})
+                     .with(described.members());
+  if (!options["distributed"].is_true() && options["world_size"].is_null() &&
+      options["rank"].is_null()) {
+    options = alone(options);
+  }
   // A run of ours must not write into the log of a training run.
   options = options.with({{"digest_log", Json()}});
   const auto apply = [&](const char* key, const auto& flag) {
@@ -153,6 +155,10 @@ bool can_batch(const Dataset& dataset) {
   return std::ranges::none_of(Json::parse(dataset.info())["fields"].items(), [](const Json& field) {
     return field["name"] == "image" && field["shape"].is_null();
   });
+}
+
+Json alone(const Json& options) {
+  return options.with({{"rank", uint64_t{0}}, {"world_size", uint64_t{1}}});
 }
 
 std::optional<Batch> next_batch(Loader& loader) try {

@@ -35,6 +35,9 @@ Json change_parts(const Json& description, const std::function<Json(const Json&)
 // False if its images vary in size.
 bool can_batch(const Dataset& dataset);
 
+// The options of a loader that is the only rank, whatever launcher the command runs under.
+Json alone(const Json& options);
+
 // As `loader.next()`, with advice if a sample is bad.
 std::optional<Batch> next_batch(Loader& loader);
 

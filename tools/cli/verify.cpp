@@ -175,11 +175,9 @@ ExitCode verify(const Flags& flags) {
   const uint64_t usual_size = std::clamp<uint64_t>(samples / kMinSteps, 1, kBatchSize);
   const uint64_t batch_size = setup.batch_size(dataset, usual_size);
   // Which samples drop_last drops depends on the batch size and the world size.
-  setup.options = setup.options.with({{"batch_size", batch_size},
-                                      {"device", Json()},
-                                      {"drop_last", Json()},
-                                      {"rank", Json()},
-                                      {"world_size", Json()}});
+  setup.options =
+      alone(setup.options)
+          .with({{"batch_size", batch_size}, {"device", Json()}, {"drop_last", Json()}});
   const uint64_t epochs = flags.epochs.value_or(2);
   if (!flags.json) {
     say("{}: {} of {} samples an epoch, for {}", setup.name, samples, dataset.size(),
