@@ -1,35 +1,38 @@
 """Times each container against ImageFolder and its usual reader, and Voxelize against NumPy.
 
-    tools/dev run python tools/benchmark/containers.py FOLDER [--tensorflow PYTHON]
+    tools/dev run python tools/benchmark/containers.py FOLDER
 
-FOLDER is an ImageFolder of JPEGs. They are copied into each container, in the page cache, and read
-shuffled through RandomResizedCrop(224), RandomHorizontalFlip and Normalize.
+FOLDER's JPEGs are copied into each container, in the page cache, and read shuffled through
+RandomResizedCrop(224), RandomHorizontalFlip and Normalize.
 """
 
 import argparse
-import itertools
+import contextlib
+import dataclasses
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from peers import loaderd_python
+from peers.job import Job
+from peers.process import PeerProcess
+from peers.timing import time_turn
+from workloads import CORES, WORKLOADS, find_photos
 
 import loaderd
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
-from support.containers import ENCODERS, samples_of, write  # noqa: E402
-from support.data import MEAN, STD, train_ops  # noqa: E402
+from support.containers import ENCODERS, write  # noqa: E402
 
-BATCH_SIZE = 50
 SHARDS = 8
-WORKERS = len(os.sched_getaffinity(0))
+USUAL_READERS = {"tf.data": "TFRecord", "webdataset": "WebDataset"}
 VOXEL_SIZE = 0.05
 
 
@@ -39,80 +42,58 @@ def seconds(work: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def median_seconds(works: dict[str, Callable[[], Any]], rounds: int) -> dict[str, float]:
-    """The works take turns, so that a drift in the machine's speed touches all alike."""
-    times = [[seconds(work) for work in works.values()] for _ in range(1 + rounds)]
-    return dict(zip(works, map(statistics.median, zip(*times[1:], strict=True)), strict=True))
+def medians(turns: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """They take turns, so that a drift in the machine's speed touches all alike."""
+    found = [[turn() for turn in turns.values()] for _ in range(rounds)]
+    return dict(zip(turns, map(statistics.median, zip(*found, strict=True)), strict=True))
 
 
-def write_containers(folder: Path, count: int, root: Path) -> dict[str, loaderd.Dataset]:
-    samples = list(itertools.islice(itertools.cycle(samples_of(folder)), count))
-    lines = []
-    for number, (image, label) in enumerate(samples):
-        path = write(root / f"folder/{label:04}/{number}.jpg", image)
-        lines.append(f"{path},{label}\n")
+def write_containers(job: Job, root: Path) -> dict[str, loaderd.Dataset]:
+    transform = loaderd_python.make_transform(job)
+    lines = "".join(f"{path},{label}\n" for path, label in job.samples())
     datasets = {
-        "ImageFolder": loaderd.ImageFolder(root / "folder", train_ops()),
-        "FileList": loaderd.FileList(
-            write(root / "list.csv", "".join(lines).encode()), train_ops()
-        ),
+        "ImageFolder": loaderd.ImageFolder(job.folder, transform),
+        "FileList": loaderd.FileList(write(root / "list.csv", lines.encode()), transform),
     }
+    samples = [(path.read_bytes(), label) for path, label in job.samples()]
     for kind, encode in ENCODERS.items():
         for shard in range(SHARDS):
             write(root / kind / f"{shard}.shard", encode(samples[shard::SHARDS]))
-        datasets[kind] = getattr(loaderd, kind)(root / kind / "*", train_ops())
+        datasets[kind] = getattr(loaderd, kind)(root / kind / "*", transform)
     os.sync()
     return datasets
 
 
-def drain(batches: Iterable[Any]) -> None:
-    for _ in batches:
-        pass
-
-
-def loaderd_epoch(dataset: loaderd.Dataset) -> None:
-    """A new loader each time, since an open one would work ahead during another's turn."""
-    with loaderd.Loader(dataset, BATCH_SIZE, shuffle=True, num_workers=WORKERS) as loader:
-        drain(loader)
-
-
-def webdataset_seconds(folder: Path) -> float:
+def webdataset_batches(folder: Path, job: Job) -> Iterator[Any]:
     import torch
     import webdataset
-    from torchvision import transforms
+    from peers.torch_pillow import make_transform
 
-    transform = transforms.Compose(
-        [
-            transforms.RandomResizedCrop(224),
-            transforms.RandomHorizontalFlip(),
-            transforms.ToTensor(),
-            transforms.Normalize(MEAN, STD),
-        ]
-    )
-    data = webdataset.WebDataset(sorted(map(str, folder.iterdir())), shardshuffle=SHARDS)
-    data = data.shuffle(100).decode("pil").to_tuple("jpg", "cls").map_tuple(transform, None)
-    loader = torch.utils.data.DataLoader(
-        data, BATCH_SIZE, num_workers=WORKERS, persistent_workers=True
-    )
-    return median_seconds({"": partial(drain, loader)}, rounds=1)[""]
+    data = webdataset.WebDataset(sorted(map(str, folder.iterdir())), shardshuffle=SHARDS).repeat()
+    data = data.shuffle(100).decode("pil").to_tuple("jpg", "cls")
+    data = data.map_tuple(make_transform(job), None)
+    for images, _ in torch.utils.data.DataLoader(data, job.batch_size, num_workers=job.workers):
+        yield images
 
 
-def compare_containers(arguments: argparse.Namespace, root: Path) -> None:
-    datasets = write_containers(arguments.folder, arguments.images, root)
-    epochs = {kind: partial(loaderd_epoch, dataset) for kind, dataset in datasets.items()}
-    ours = median_seconds(dict(epochs), arguments.rounds)
-    for kind, taken in ours.items():
-        ratio = ours["ImageFolder"] / taken
-        print(f"{kind:12} {arguments.images / taken:6.0f} images/s  {ratio:.3f} of ImageFolder")
-
-    peers = {("webdataset", "WebDataset"): webdataset_seconds(root / "WebDataset")}
-    if arguments.tensorflow:
-        script = Path(__file__).with_name("tf_data.py")
-        command = [arguments.tensorflow, script, root / "TFRecord/*", str(BATCH_SIZE)]
-        peers["tf.data", "TFRecord"] = float(subprocess.check_output(command))
-    for (peer, kind), taken in peers.items():
-        ratio = taken / ours[kind]
-        print(f"{peer:12} {arguments.images / taken:6.0f} images/s  {kind} is {ratio:.2f}x")
+def compare_containers(given: argparse.Namespace, root: Path) -> None:
+    job = WORKLOADS["train"].write(find_photos(given.folder), root)
+    job = dataclasses.replace(job, workers=CORES, seconds=given.seconds)
+    turns: dict[str, Callable[[], float]] = {
+        kind: lambda data=data: time_turn(loaderd_python.load(data, job), job)
+        for kind, data in write_containers(job, root).items()
+    }
+    with contextlib.closing(PeerProcess("tf-data")) as tf_data:
+        turns["tf.data"] = partial(tf_data.images_per_second, job)
+        turns["webdataset"] = lambda: time_turn(webdataset_batches(root / "WebDataset", job), job)
+        rates = medians(turns, given.rounds)
+    for name, rate in rates.items():
+        if kind := USUAL_READERS.get(name):
+            print(f"{name:12} {rate:6.0f} images/s  {kind} is {rates[kind] / rate:.2f}x")
+        else:
+            print(
+                f"{name:12} {rate:6.0f} images/s  {rate / rates['ImageFolder']:.3f} of ImageFolder"
+            )
 
 
 def make_sweep() -> Any:
@@ -147,7 +128,7 @@ def compare_voxelizing(sweep: Path | None, root: Path) -> None:
         "numpy.unique of rows": partial(numpy_voxelize, path, pack=False),
         "numpy.unique of packed keys": partial(numpy_voxelize, path, pack=True),
     }
-    times = median_seconds(works, rounds=15)
+    times = medians({name: partial(seconds, work) for name, work in works.items()}, rounds=15)
     for name, taken in times.items():
         print(f"{name:28} {taken * 1e3:7.2f} ms a cloud  {taken / times['Voxelize']:.1f}x")
 
@@ -155,16 +136,15 @@ def compare_voxelizing(sweep: Path | None, root: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help="without it, only Voxelize is timed")
-    parser.add_argument("--images", type=int, default=2000)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--tensorflow", help="a Python interpreter that has TensorFlow")
+    parser.add_argument("--seconds", type=float, default=1, help="of each turn, after warming up")
     parser.add_argument("--sweep", type=Path, help="a KITTI .bin file, in place of a generated one")
-    arguments = parser.parse_args()
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["LOADERD_CACHE"] = f"{scratch}/cache"
-        compare_voxelizing(arguments.sweep, Path(scratch))
-        if arguments.folder:
-            compare_containers(arguments, Path(scratch))
+        compare_voxelizing(given.sweep, Path(scratch))
+        if given.folder:
+            compare_containers(given, Path(scratch))
 
 
 if __name__ == "__main__":
