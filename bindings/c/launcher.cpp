@@ -12,6 +12,7 @@
 
 #include "loader/error.hpp"
 #include "loader/log.hpp"
+#include "loader/value.hpp"
 #include "shm/memory.hpp"
 #include "workers/control.hpp"
 
@@ -53,6 +54,31 @@ bool is_batch_script(const Variables& variables, uint64_t rank) {
          std::string_view(environment) == "BATCH";
 }
 
+// TensorFlow numbers the chief first, then the workers. Its other tasks have no rank.
+std::optional<Launcher> find_tensorflow_cluster() {
+  const char* text = std::getenv("TF_CONFIG");
+  if (text == nullptr || *text == 0) return std::nullopt;
+  const Value config = Value::parse(text, "TF_CONFIG");
+  if (!config.has("cluster") || !config.has("task") || !config["task"].has("type")) {
+    return std::nullopt;
+  }
+  std::vector<std::string> hosts;
+  std::optional<uint64_t> rank;
+  for (const char* job : {"chief", "worker"}) {
+    if (!config["cluster"].has(job)) continue;
+    const std::vector<Value> addresses = config["cluster"][job].list();
+    if (config["task"]["type"].text() == job) {
+      rank = hosts.size() + config["task"]["index"].integer(0, std::ssize(addresses) - 1);
+    }
+    for (const Value& address : addresses) {
+      hosts.push_back(address.text().substr(0, address.text().rfind(':')));
+    }
+  }
+  if (!rank) return std::nullopt;
+  const uint64_t local_ranks = std::ranges::count(hosts, hosts[*rank]);
+  return Launcher{"TF_CONFIG", *rank, hosts.size(), local_ranks};
+}
+
 // The cores' worth of time that the cgroups allow.
 uint64_t cgroup_cores() {
   uint64_t cores = UINT64_MAX;
@@ -87,7 +113,7 @@ std::optional<Launcher> find_launcher() {
     return Launcher{variables.launcher, *rank, *world_size,
                     std::max<uint64_t>(1, read_number(variables.local_ranks).value_or(1))};
   }
-  return std::nullopt;
+  return find_tensorflow_cluster();
 }
 
 void refuse_world_without_rank() {

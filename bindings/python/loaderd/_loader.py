@@ -64,6 +64,7 @@ class Loader(Progress):
             options["batch_transform"] = batch_transform
         self.dataset = require_native(dataset)
         self.batch_size = batch_size
+        self.batch_transform = batch_transform
         self._handle = _native.Loader(dataset._handle, to_json(options), None)
         self._digests = digest or digest_log is not None
         self._pass: object = None

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -97,6 +98,22 @@ def test_the_innermost_launcher_decides(variables, expected, rank_under):
 def test_a_rank_that_cannot_be_told_is_an_error(variables, message, rank_under):
     with pytest.raises(loaderd.ArgumentError, match=message):
         rank_under(variables, distributed=True)
+
+
+def tf_config(kind, index):
+    cluster = {"worker": ["a:1", "b:1"], "chief": ["a:2"], "evaluator": ["c:1"]}
+    return {"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": kind, "index": index}})}
+
+
+def test_tensorflow_numbers_its_chief_and_then_its_workers(rank_under):
+    assert rank_under(tf_config("chief", 0), distributed=True) == (0, 3)
+    assert rank_under(tf_config("worker", 1), distributed=True) == (2, 3)
+    assert rank_under(tf_config("evaluator", 0)) == (0, 1)
+    assert rank_under({"TF_CONFIG": "{}"}) == (0, 1)
+    with pytest.raises(loaderd.ArgumentError, match="^TF_CONFIG started 3 ranks"):
+        rank_under(tf_config("worker", 0))
+    with pytest.raises(loaderd.ArgumentError, match="^TF_CONFIG: task: index must be"):
+        rank_under(tf_config("worker", 2), distributed=True)
 
 
 def default_workers(**options):
