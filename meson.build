@@ -23,6 +23,7 @@ subdir('rng')
 subdir('shm')
 subdir('loader')
 subdir('workers')
+subdir('gpu')
 
 core_library = static_library('core', core_sources,
   include_directories: root_include,
@@ -41,6 +42,7 @@ else
 endif
 # All that is installed, without the tests.
 product = []
+subdir('gpu/cuda')
 subdir('bindings')
 subdir('tools/cli')
 alias_target('product', product)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "loader/clouds/cloud.hpp"
@@ -19,6 +20,16 @@ struct Workspace {
   clouds::Cloud cloud;
   StageClock clock;
   std::optional<DecodePath> decode_path;  // of the last sample, if it was an image
+  // If set, it takes the image in place of the writer, and leaves the last steps to a device.
+  std::function<void(const Recipe&, const TensorFormat&)> stage_image;
+
+  // Makes the image that `decoder` has open into the sample's `field`th field.
+  void write_image(const Recipe& recipe, const TensorFormat& format, size_t field,
+                   SampleWriter& writer) {
+    if (stage_image) return stage_image(recipe, format);
+    void* tensor = writer.place(field, format.shape(recipe.size()));
+    decode_path = executor.run(recipe, decoder, format, tensor, clock);
+  }
 };
 
 }  // namespace loaderd

@@ -1,6 +1,7 @@
 test_main = files('support/main.cpp')
 test_sources = [test_main, files('support/files.cpp')]
 test_dependencies = [core]
+subdir('gpu')
 subdir('loader/codecs')
 subdir('loader/ops')
 subdir('loader/pixels')
@@ -14,7 +15,7 @@ unit_tests = executable('unit-tests', test_sources,
              '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS'],
   dependencies: test_dependencies,
   override_options: ['optimization=1'])
-test('unit', unit_tests, timeout: 900)
+test('unit', unit_tests, depends: fake_device, timeout: 900)
 
 subdir('bindings')
 subdir('packaging')

@@ -9,6 +9,21 @@ constexpr uint64_t kSmallBytes = uint64_t{64} << 10;
 // Keeping a tensor never holds more than this many times its own size.
 constexpr uint64_t kMaxSlotToTensor = 16;
 
+}  // namespace
+
+Tensor Tensor::allocate(std::string name, DType dtype, const Shape& shape) {
+  constexpr std::align_val_t kAlignment{kCacheLineBytes};
+  std::shared_ptr<void> owner(::operator new(shape.bytes(dtype), kAlignment),
+                              [](void* data) { ::operator delete(data, kAlignment); });
+  return {std::move(name), dtype, shape, owner.get(), owner};
+}
+
+Tensor Tensor::copy(const TensorRecord& record, Slot& slot) {
+  Tensor tensor = allocate(record.name.data(), record.dtype, record.shape);
+  std::ranges::copy(slot.view<uint8_t>(record.data), static_cast<uint8_t*>(tensor.data));
+  return tensor;
+}
+
 void add_bookkeeping(Batch& batch, std::span<const SampleRecord> samples, size_t padding) {
   const Shape shape{std::ssize(samples)};
   auto* indices =
@@ -19,34 +34,21 @@ void add_bookkeeping(Batch& batch, std::span<const SampleRecord> samples, size_t
   std::fill_n(std::fill_n(valid, samples.size() - padding, true), padding, false);
 }
 
-}  // namespace
-
-Tensor Tensor::allocate(std::string name, DType dtype, const Shape& shape) {
-  constexpr std::align_val_t kAlignment{kCacheLineBytes};
-  std::shared_ptr<void> owner(::operator new(shape.bytes(dtype), kAlignment),
-                              [](void* data) { ::operator delete(data, kAlignment); });
-  return {std::move(name), dtype, shape, owner.get(), owner};
-}
-
 Batch unpack(SlotStore& store, uint32_t number, size_t padding) {
   Slot& slot = store.slots()[number];
   // One mapping of all that is in use, which a lease can then keep.
   const uint64_t used = slot.view<uint8_t>({0, slot.header().used}).size();
-  const SlotHeader& header = slot.header();
-  const Extent records =
-      header.outcome.is(Outcome::Status::done) ? header.outcome.tensors : header.fixed_tensors;
 
   Batch batch;
   std::shared_ptr<void> lease;
-  for (const TensorRecord& record : slot.view<TensorRecord>(records)) {
+  for (const TensorRecord& record : slot.result()) {
     const std::span<uint8_t> bytes = slot.view<uint8_t>(record.data);
     const bool large = bytes.size() >= std::max(kSmallBytes, used / kMaxSlotToTensor);
     if (large && !lease) lease = store.lend(number);
     if (large && lease) {
       batch.push_back({record.name.data(), record.dtype, record.shape, bytes.data(), lease});
     } else {
-      batch.push_back(Tensor::allocate(record.name.data(), record.dtype, record.shape));
-      std::copy(bytes.begin(), bytes.end(), static_cast<uint8_t*>(batch.back().data));
+      batch.push_back(Tensor::copy(record, slot));
     }
   }
   add_bookkeeping(batch, slot.samples(), padding);

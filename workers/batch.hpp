@@ -14,14 +14,19 @@ struct Tensor {
   Shape shape;
   void* data = nullptr;
   std::shared_ptr<void> owner;  // keeps `data` valid and unchanged
+  std::optional<int> device;    // the GPU that `data` is on
 
   // In private memory, with unspecified contents.
   static Tensor allocate(std::string name, DType dtype, const Shape& shape);
+  static Tensor copy(const TensorRecord& record, Slot& slot);
 };
 
 using Batch = std::vector<Tensor>;
 
-// The tensors of a completed job, then "index" and "valid". The slot is either lent to the large
+// Adds "index" and "valid".
+void add_bookkeeping(Batch& batch, std::span<const SampleRecord> samples, size_t padding);
+
+// The tensors of a completed job, and the bookkeeping. The slot is either lent to the large
 // tensors or released. Small ones are copied, so keeping the labels does not keep the images.
 Batch unpack(SlotStore& store, uint32_t slot, size_t padding);
 

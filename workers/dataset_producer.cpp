@@ -1,6 +1,7 @@
 #include "workers/dataset_producer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "loader/hash.hpp"
 #include "workers/collate.hpp"
@@ -31,6 +32,12 @@ class SlotWriter final : public SampleWriter {
     return slot_.writable(tensor.data);
   }
 
+  uint8_t* place_staged_image(size_t bytes) {
+    const Field& field = fields_.front();
+    placed_.front() = TensorRecord::describe(field.name, field.dtype, *field.shape);
+    return slot_.writable(placed_.front().data = slot_.allocate(bytes));
+  }
+
   std::span<const TensorRecord> placed() const { return placed_; }
 
  private:
@@ -40,16 +47,23 @@ class SlotWriter final : public SampleWriter {
   std::vector<TensorRecord> placed_;
 };
 
-uint64_t digest_of(uint64_t index, std::span<const TensorRecord> tensors, Slot& slot) {
-  Hash hash;
-  hash.add(index);
-  for (const TensorRecord& tensor : tensors) {
-    hash.add(bytes_of(tensor.shape.dimensions())).add(slot.text(tensor.data));
-  }
-  return hash.value();
+// A batch op needs the finished images, and only a fixed shape is known to suit the whole batch.
+bool can_stage(std::span<const Field> fields, const ProducerOptions& options) {
+  return options.make_stager && !options.batch_transform && !fields.empty() &&
+         fields.front().name == "image" && fields.front().shape;
 }
 
 }  // namespace
+
+uint64_t digest_of(uint64_t index, std::span<const TensorRecord> tensors, Slot& slot, Bytes image) {
+  Hash hash;
+  hash.add(index);
+  for (const TensorRecord& tensor : tensors) {
+    hash.add(bytes_of(tensor.shape.dimensions()))
+        .add(image.empty() ? slot.text(tensor.data) : text_of(std::exchange(image, {})));
+  }
+  return hash.value();
+}
 
 DatasetProducer::DatasetProducer(std::shared_ptr<const Dataset> dataset,
                                  const ProducerOptions& options)
@@ -57,6 +71,7 @@ DatasetProducer::DatasetProducer(std::shared_ptr<const Dataset> dataset,
   if (options.batch_transform) {
     batch_transform_ = std::make_unique<BatchTransform>(*options.batch_transform, *dataset_);
   }
+  if (can_stage(fields_, options)) stager_ = options.make_stager();
 }
 
 bool DatasetProducer::has_finish() const {
@@ -125,14 +140,20 @@ void DatasetProducer::make_or_replace(Slot& slot, uint32_t sample) {
 
 void DatasetProducer::make(const Key& key, Slot& slot, uint32_t sample) {
   SlotWriter writer(fields_, slot, sample);
+  SampleRecord& record = slot.samples()[sample];
+  if (stager_) {
+    workspace_.stage_image = [&](const Recipe& recipe, const TensorFormat& format) {
+      stager_->stage(recipe, format, /*on_cpu=*/record.declined, workspace_,
+                     [&](size_t bytes) { return writer.place_staged_image(bytes); });
+    };
+  }
   workspace_.decode_path.reset();
   dataset_->produce(key, writer, workspace_);
   workspace_.clock.enter(Stage::other);
-  SampleRecord& record = slot.samples()[sample];
   record.index = key.index;
   record.decode_path = workspace_.decode_path;
-  if (options_.digest) record.digest = digest_of(key.index, writer.placed(), slot);
-  if (has_finish()) record.outcome.tensors = slot.store(bytes_of(writer.placed()));
+  if (options_.digest && !stager_) record.digest = digest_of(key.index, writer.placed(), slot);
+  if (has_finish() || stager_) record.outcome.tensors = slot.store(bytes_of(writer.placed()));
 }
 
 }  // namespace loaderd

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "loader/dataset.hpp"
+#include "loader/image_stager.hpp"
 #include "loader/ops/batch_transform.hpp"
 #include "loader/workspace.hpp"
 #include "workers/producer.hpp"
@@ -13,7 +14,13 @@ struct ProducerOptions {
   bool digest = false;
   bool replace_bad_samples = false;
   std::optional<Value> batch_transform;
+  // For batches that go to a device.
+  std::function<std::unique_ptr<ImageStager>()> make_stager;
 };
+
+// A sample's hash. If `image` is not empty, it stands for the bytes of the first tensor.
+uint64_t digest_of(uint64_t index, std::span<const TensorRecord> tensors, Slot& slot,
+                   Bytes image = {});
 
 // Makes batches from a Dataset.
 class DatasetProducer final : public Producer {
@@ -22,6 +29,9 @@ class DatasetProducer final : public Producer {
 
   // Whether jobs need a finishing task.
   bool has_finish() const;
+  // Whether a device finishes the first field. If so that has no fixed place, a sample's first
+  // tensor is what the stager wrote, and its digest is left to the trainer.
+  bool stages_images() const { return stager_ != nullptr; }
 
  private:
   void run(const Task& task, Slot& slot, Progress& progress) override;
@@ -33,6 +43,7 @@ class DatasetProducer final : public Producer {
   std::vector<Field> fields_;
   ProducerOptions options_;
   std::unique_ptr<BatchTransform> batch_transform_;
+  std::unique_ptr<ImageStager> stager_;
   Workspace workspace_;
   int runs_to_read_ahead_ = 1;
 };

@@ -91,6 +91,18 @@ Batch Prefetcher::take() {
   return batch;
 }
 
+void Prefetcher::redo() {
+  slot().header().outcome.status = Outcome::Status::pending;
+  queue_.front().completion.reset();
+  pool_->submit(request().job);
+}
+
+Slot* Prefetcher::finished_slot(size_t place) {
+  if (place >= submitted_) return nullptr;
+  const std::optional<Completion>& completion = queue_[place].completion;
+  return completion && !completion->given_up ? &store_->slots()[completion->slot] : nullptr;
+}
+
 void Prefetcher::drop() {
   if (submitted_ > 0) {
     const uint32_t slot = request().job.slot;
@@ -107,6 +119,7 @@ void Prefetcher::drop() {
 
 void Prefetcher::stop() {
   earlier_worker_deaths_ = worker_deaths();
+  ++stops_;
   pool_.reset();
   store_.reset();
   cancelled_.clear();

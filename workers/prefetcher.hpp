@@ -34,6 +34,11 @@ class Prefetcher {
   const Completion& completion() const { return *queue_.front().completion; }
   Slot& slot() { return store_->slots()[completion().slot]; }
   Batch take();
+  // Runs the job again, for the samples that have been set back to pending.
+  void redo();
+
+  // The slot of the request that has `place` before it, if all its tasks have run. Otherwise null.
+  Slot* finished_slot(size_t place);
 
   // Forgets the oldest request, complete or not.
   void drop();
@@ -43,6 +48,8 @@ class Prefetcher {
   uint64_t worker_deaths() const {
     return earlier_worker_deaths_ + (pool_ ? pool_->worker_deaths() : 0);
   }
+  // Each one ends the life of the slots.
+  uint64_t stops() const { return stops_; }
   uint64_t coordinator_restarts() const { return coordinator_restarts_; }
   std::vector<pid_t> processes() const { return pool_ ? pool_->processes() : std::vector<pid_t>{}; }
 
@@ -62,6 +69,7 @@ class Prefetcher {
   size_t submitted_ = 0;          // the first so many of the queue
   std::set<uint32_t> cancelled_;  // slots of dropped jobs that a worker may still be writing
   uint64_t earlier_worker_deaths_ = 0;
+  uint64_t stops_ = 0;
   uint64_t coordinator_restarts_ = 0;
   int fruitless_restarts_ = 0;
 };

@@ -56,6 +56,12 @@ uint8_t* Slot::writable(Extent extent) {
   return data;
 }
 
+std::span<const TensorRecord> Slot::result() {
+  const Outcome& outcome = header().outcome;
+  return view<const TensorRecord>(outcome.is(Outcome::Status::done) ? outcome.tensors
+                                                                    : header().fixed_tensors);
+}
+
 Extent Slot::allocate(uint64_t bytes) {
   SlotHeader& shared = header();
   const uint64_t padded = round_up(bytes, kCacheLineBytes);
@@ -95,6 +101,15 @@ void Slot::fail(Outcome& outcome, const Error& error) noexcept {
 
 void Slot::add_times(const StageTimes& times) {
   for (size_t stage = 0; stage < times.size(); ++stage) header().stage_times[stage] += times[stage];
+}
+
+const std::shared_ptr<shm::Mapping>& Slot::backed_mapping() {
+  address({0, header().used});
+  if (const uint64_t reserved = header().reserved; reserved < mapping()->size()) {
+    segment_.reserve(reserved, mapping()->size());
+    header().reserved = mapping()->size();
+  }
+  return mapping();
 }
 
 void Slot::unmap_outgrown() {

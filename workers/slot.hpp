@@ -61,6 +61,7 @@ struct SampleRecord {
   uint64_t index = 0;  // the key's, or its replacement's
   uint64_t digest = 0;
   bool replaced = false;
+  bool declined = false;  // by the device, so the worker decodes it
   std::optional<DecodePath> decode_path;
 };
 
@@ -95,11 +96,18 @@ class Slot {
   // For an extent that this process is about to fill.
   uint8_t* writable(Extent extent);
 
+  // The tensors of a completed job.
+  std::span<const TensorRecord> result();
+
   Extent allocate(uint64_t bytes);
   Extent store(Bytes bytes);
   // With no room for the message, it leaves a resource error that has none.
   void fail(Outcome& outcome, const Error& error) noexcept;
   void add_times(const StageTimes& times);
+
+  // Trainer only, while no job uses the slot. One mapping of all that is in use, with pages behind
+  // the whole of it.
+  const std::shared_ptr<shm::Mapping>& backed_mapping();
 
   int descriptor() const { return segment_.descriptor(); }
   // Covers every extent viewed so far.

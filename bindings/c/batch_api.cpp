@@ -1,7 +1,10 @@
 #include <dlpack/dlpack.h>
 
+#include <cstring>
+
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
+#include "gpu/output.hpp"
 
 using namespace loaderd;
 
@@ -24,8 +27,13 @@ loaderd_tensor view_of(const Tensor& tensor) {
           .rank = static_cast<int32_t>(shape.size()),
           .type_code = tensor.dtype.code,
           .type_bits = tensor.dtype.bits,
-          .device_type = LOADERD_CPU,
-          .device_id = 0};
+          .device_type = tensor.device ? LOADERD_CUDA : LOADERD_CPU,
+          .device_id = tensor.device.value_or(0)};
+}
+
+// Null for a tensor on the CPU.
+gpu::Output* output_of(const Tensor& tensor) {
+  return tensor.device ? static_cast<gpu::Output*>(tensor.owner.get()) : nullptr;
 }
 
 struct Exported {
@@ -77,4 +85,38 @@ loaderd_status loaderd_batch_export(const loaderd_batch* batch, size_t number,
   });
 }
 
-void loaderd_batch_release(loaderd_batch* batch, void* /*stream*/) { delete batch; }
+loaderd_status loaderd_batch_select(const loaderd_batch* batch, size_t number,
+                                    loaderd_batch** part) {
+  return guard([&] {
+    given(part, "part");
+    *part = new loaderd_batch{{tensor_at(batch, number)}};
+  });
+}
+
+loaderd_status loaderd_batch_read(const loaderd_batch* batch, size_t number, void* host) {
+  return guard([&] {
+    const Tensor& tensor = tensor_at(batch, number);
+    const uint64_t bytes = tensor.shape.bytes(tensor.dtype);
+    if (bytes == 0) return;
+    if (const gpu::Output* output = output_of(tensor)) return output->read(given(host, "host"));
+    std::memcpy(given(host, "host"), tensor.data, bytes);
+  });
+}
+
+loaderd_status loaderd_batch_use_on(const loaderd_batch* batch, void* stream) {
+  return guard([&] {
+    for (const Tensor& tensor : given(batch, "batch")->tensors) {
+      if (gpu::Output* output = output_of(tensor)) output->use_on(static_cast<gpu::Stream>(stream));
+    }
+  });
+}
+
+void loaderd_batch_release(loaderd_batch* batch, void* stream) {
+  if (batch == nullptr) return;
+  for (const Tensor& tensor : batch->tensors) {
+    if (const gpu::Output* output = output_of(tensor)) {
+      output->finish_on(static_cast<gpu::Stream>(stream));
+    }
+  }
+  delete batch;
+}

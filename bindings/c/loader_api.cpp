@@ -37,14 +37,14 @@ std::span<const uint64_t> given_indices(const uint64_t* indices, size_t count) {
 }  // namespace
 
 loaderd_status loaderd_open_with_hooks(const loaderd_dataset* dataset, const char* options,
-                                       const loaderd_allocator* /*allocator*/,
+                                       const loaderd_allocator* allocator,
                                        const loaderd_hooks* hooks, loaderd_loader** loader) {
   return guard([&] {
     given(loader, "loader");
     const SharedDataset& shared = given(dataset, "dataset")->shared;
     const Options parsed = Options::parse(options == nullptr ? "{}" : options);
     Runner runner = hooks == nullptr ? native_runner(shared, parsed) : hook_runner(*hooks, parsed);
-    *loader = new loaderd_loader{Session(shared, parsed, std::move(runner))};
+    *loader = new loaderd_loader{Session(shared, parsed, std::move(runner), allocator)};
   });
 }
 
@@ -66,10 +66,10 @@ loaderd_status loaderd_prefetch(loaderd_loader* loader) {
   return with_session(loader, [](Session& session) { session.prefetch(); });
 }
 
-loaderd_status loaderd_next(loaderd_loader* loader, void* /*stream*/, loaderd_batch** batch) {
+loaderd_status loaderd_next(loaderd_loader* loader, void* stream, loaderd_batch** batch) {
   return with_session(loader, [&](Session& session) {
     given(batch, "batch");
-    std::optional<Batch> tensors = session.next();
+    std::optional<Batch> tensors = session.next(stream);
     if (!tensors) return LOADERD_END;
     *batch = new loaderd_batch{std::move(*tensors)};
     return LOADERD_OK;

@@ -3,6 +3,7 @@ abi_sources = files(
   'callback_dataset.cpp',
   'catalog.cpp',
   'dataset_api.cpp',
+  'device_delivery.cpp',
   'digest_log.cpp',
   'failure.cpp',
   'guard.cpp',

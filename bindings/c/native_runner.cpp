@@ -19,20 +19,18 @@ constexpr uint32_t kInlineRunLength = 8;
 enum Argument : int { kVersionArgument = 1, kOptionsArgument, kIndexArgument, kFirstPoolArgument };
 
 // Found when the library is loaded, since its path may be relative to the working directory.
-const std::string coordinator_path = [] {
+const std::string own_folder = [] {
   Dl_info library{};
-  dladdr(&coordinator_path, &library);
+  dladdr(&own_folder, &library);
   std::error_code ignored;
-  return (std::filesystem::canonical(library.dli_fname, ignored).parent_path() /
-          "loaderd-coordinator")
-      .string();
+  return std::filesystem::canonical(library.dli_fname, ignored).parent_path().string();
 }();
 
 pid_t spawn_coordinator(const shm::Segment& index, const std::string& options,
                         std::span<const int> pool_descriptors) {
   std::vector<int> descriptors{index.descriptor()};
   descriptors.insert(descriptors.end(), pool_descriptors.begin(), pool_descriptors.end());
-  std::vector<std::string> arguments{coordinator_path, LOADERD_VERSION, options};
+  std::vector<std::string> arguments{own_folder + "/loaderd-coordinator", LOADERD_VERSION, options};
   for (const int number : descriptors) arguments.push_back(std::to_string(number));
   return spawn(std::move(arguments), descriptors);
 }
@@ -48,8 +46,13 @@ pid_t fork_coordinator(const std::function<std::shared_ptr<Producer>()>& make_pr
 
 }  // namespace
 
+const std::string& library_folder() { return own_folder; }
+
 Runner native_runner(const SharedDataset& shared, const Options& options) {
-  const auto make_producer = [dataset = shared.dataset, producer = options.producer] {
+  ProducerOptions producer = options.producer;
+  // A callback writes its own tensors, whatever it calls them.
+  if (!shared.index) producer.make_stager = nullptr;
+  const auto make_producer = [dataset = shared.dataset, producer] {
     return std::make_shared<DatasetProducer>(dataset, producer);
   };
   const auto launch = [=](std::span<const int> descriptors) {
@@ -62,14 +65,20 @@ Runner native_runner(const SharedDataset& shared, const Options& options) {
     return workers == 0 ? make_inline_pool(slots, make_producer())
                         : make_process_pool(slots, {workers, options.timeout_seconds, launch});
   };
-  const auto shape_job = [workers, has_finish = make_producer()->has_finish()](uint32_t count,
-                                                                               bool) {
+  const auto model = make_producer();
+  const auto shape_job = [workers, has_finish = model->has_finish()](uint32_t count, bool) {
     const uint32_t run_length =
         workers == 0 ? kInlineRunLength : std::clamp(count / (2 * workers), 1U, kMaxRunLength);
     return Job{.sample_count = count, .run_length = run_length, .has_finish = has_finish};
   };
-  return {{options.prefetch, shared.dataset->fields(), make_pool, /*restarts_coordinator=*/true},
-          shape_job};
+  Runner runner{
+      {options.prefetch, shared.dataset->fields(), make_pool, /*restarts_coordinator=*/true},
+      shape_job};
+  if (model->stages_images()) {
+    runner.staged_image = runner.prefetcher.fields.front();
+    runner.prefetcher.fields.front().shape.reset();
+  }
+  return runner;
 }
 
 }  // namespace loaderd

@@ -1,8 +1,11 @@
 #include "bindings/c/options.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "bindings/c/launcher.hpp"
+#include "gpu/stager.hpp"
+#include "gpu/uploader.hpp"
 
 namespace loaderd {
 namespace {
@@ -22,6 +25,7 @@ Value with_defaults(std::string_view json) {
                        {"prefetch", "null"},
                        {"timeout", "300"},
                        {"device", R"("cpu")"},
+                       {"device_decode", "false"},
                        {"on_error", R"("raise")"},
                        {"max_error_rate", "0.01"},
                        {"digest", "false"},
@@ -32,12 +36,35 @@ Value with_defaults(std::string_view json) {
                        {"sampler", "null"}});
 }
 
+std::optional<DeviceChoice> read_device(const Value& options) {
+  constexpr std::string_view kNumbered = "cuda:";
+  const bool decodes = options["device_decode"].boolean();
+  std::string name = options["device"].text();
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  if (name == "cuda") return DeviceChoice{gpu::kCurrentDevice, decodes};
+  if (name.starts_with(kNumbered)) {
+    uint16_t id = 0;
+    const char* const end = name.data() + name.size();
+    const auto [rest, error] = std::from_chars(name.data() + kNumbered.size(), end, id);
+    if (error == std::errc() && rest == end) return DeviceChoice{id, decodes};
+  }
+  if (name != "cpu") options["device"].reject(R"("cpu", "cuda" or a GPU such as "cuda:1")");
+  if (decodes) fail(ErrorKind::argument, R"(device_decode needs device="cuda")");
+  return std::nullopt;
+}
+
+decltype(ProducerOptions::make_stager) stager_for(std::optional<DeviceChoice> device) {
+  if (!device) return nullptr;
+  return [decodes = device->decodes] { return gpu::make_stager(decodes); };
+}
+
 ProducerOptions read_producer_options(const Value& options) {
   const Value batch_ops = options["batch_transform"];
   const bool has_batch_ops = !batch_ops.is_null() && !batch_ops.one_or_many().empty();
   return {.digest = options["digest"].boolean() || !options["digest_log"].is_null(),
           .replace_bad_samples = options["on_error"].choice({"raise", "replace"}) == 1,
-          .batch_transform = has_batch_ops ? std::optional(batch_ops) : std::nullopt};
+          .batch_transform = has_batch_ops ? std::optional(batch_ops) : std::nullopt,
+          .make_stager = stager_for(read_device(options))};
 }
 
 void read_ranks(const Value& options, Sharding& sharding) {
@@ -97,6 +124,7 @@ Options Options::parse(std::string_view json) {
                   .seed = given["seed"].unsigned_integer(),
                   .shuffle = given["shuffle"].boolean(),
                   .max_error_rate = given["max_error_rate"].number(0, 1),
+                  .device = read_device(given),
                   .producer = read_producer_options(given)};
   if (!given["digest_log"].is_null()) options.digest_log = given["digest_log"].text();
   if (!given["pad"].is_null()) options.pad = read_pad(given["pad"]);
@@ -108,12 +136,14 @@ Options Options::parse(std::string_view json) {
   const Value workers = given["num_workers"];
   options.worker_count =
       workers.is_null() ? default_worker_count() : workers.integer(0, kMaxWorkers);
-  options.prefetch = given["prefetch"].is_null()
-                         ? default_prefetch(options.worker_count, options.sharding.batch_size)
-                         : given["prefetch"].integer(1, kMaxPrefetch);
+  // A batch keeps its slot while it is uploaded ahead.
+  const uint32_t uploading = options.device ? gpu::Uploader::kPlaces - 1 : 0;
+  options.prefetch =
+      given["prefetch"].is_null()
+          ? default_prefetch(options.worker_count, options.sharding.batch_size) + uploading
+          : given["prefetch"].integer(1, kMaxPrefetch);
   if (options.worker_count == 0) options.prefetch = 1;
   if (!given["timeout"].is_null()) options.timeout_seconds = given["timeout"].number(0);
-  given["device"].choice({"cpu"});
   return options;
 }
 

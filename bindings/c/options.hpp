@@ -20,6 +20,11 @@ struct Sampler {
   uint32_t world_size = 1;
 };
 
+struct DeviceChoice {
+  int id = 0;  // or gpu::kCurrentDevice
+  bool decodes = false;
+};
+
 // A loader's options, checked, with what the environment decides filled in.
 struct Options {
   std::string json;  // as given
@@ -33,6 +38,7 @@ struct Options {
   double timeout_seconds = 0;
   double max_error_rate = 0;
   std::optional<std::string> digest_log;
+  std::optional<DeviceChoice> device;  // nothing for the CPU
   ProducerOptions producer;
 
   static Options parse(std::string_view json);

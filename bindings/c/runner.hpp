@@ -16,7 +16,12 @@ struct Runner {
   std::function<Job(uint32_t sample_count, bool first_of_pass)> shape_job;
   // The samples are the dataset's own, so they can be made before their epoch begins.
   bool is_native = true;
+  // The field that the workers leave for a device to finish.
+  std::optional<Field> staged_image;
 };
+
+// Where libloaderd lies, and with it the coordinator and the CUDA module.
+const std::string& library_folder();
 
 // Workers that run the dataset's C++ or C code.
 Runner native_runner(const SharedDataset& dataset, const Options& options);

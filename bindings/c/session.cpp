@@ -34,7 +34,8 @@ Tensor sources_of(const Request& request) {
 
 }  // namespace
 
-Session::Session(SharedDataset dataset, Options options, Runner runner)
+Session::Session(SharedDataset dataset, Options options, Runner runner,
+                 const loaderd_allocator* allocator)
     : shared_(std::move(dataset)),
       options_(std::move(options)),
       runner_(std::move(runner)),
@@ -49,6 +50,7 @@ Session::Session(SharedDataset dataset, Options options, Runner runner)
          "a sampler decides the order by itself, so it cannot be combined with shuffling, sharding "
          "or a mixture");
   }
+  if (options_.device) delivery_ = make_device_delivery(options_, runner_, allocator, prefetcher_);
   if (options_.digest_log) digest_log_.emplace(options_, shared_, runner_.is_native, identity());
 }
 
@@ -75,12 +77,12 @@ bool Session::wait(int timeout_ms) {
   if (!options_.sampler) follow_cursor();
   if (!has_next()) return true;
   const auto start = Tally::Clock::now();
-  const bool complete = prefetcher_.wait(timeout_ms);
+  const bool complete = delivery_ ? delivery_->wait(timeout_ms) : prefetcher_.wait(timeout_ms);
   tally_.add_wait(Tally::Clock::now() - start);
   return complete;
 }
 
-std::optional<Batch> Session::next() {
+std::optional<Batch> Session::next(void* stream) {
   wait(-1);
   if (!has_next()) {
     if (options_.sampler && !feed_.ended) fail(ErrorKind::argument, "no batch has been pushed");
@@ -98,13 +100,19 @@ std::optional<Batch> Session::next() {
   try {
     raise_failure(dataset(), prefetcher_.slot(), prefetcher_.completion(),
                   options_.timeout_seconds);
+    // First, because it takes the digests of what the device made.
+    if (delivery_) batch = delivery_->deliver(stream);
     tally_.count_batch(prefetcher_.slot(), {step.start.epoch, step.first},
                        prefetcher_.request().padding);
     if (digest_log_) log_digests(step);
     // A native mixture writes this field itself.
     std::optional<Tensor> sources;
     if (!runner_.is_native && is_mixture(dataset())) sources = sources_of(prefetcher_.request());
-    batch = prefetcher_.take();
+    if (delivery_) {
+      delivery_->drop();
+    } else {
+      batch = prefetcher_.take();
+    }
     if (sources) batch->push_back(*sources);
   } catch (...) {
     drop_step();
@@ -117,6 +125,11 @@ std::optional<Batch> Session::next() {
     return batch;  // The same error comes up again at the batch that it belongs to.
   }
   return batch;
+}
+
+void Session::pause() {
+  if (delivery_) delivery_->stop();
+  prefetcher_.stop();
 }
 
 bool Session::has_own_step(uint64_t position) const {
@@ -167,7 +180,7 @@ void Session::log_digests(const Step& step) {
 }
 
 void Session::drop_step() {
-  prefetcher_.drop();
+  delivery_ ? delivery_->drop() : prefetcher_.drop();
   steps_.pop_front();
 }
 
@@ -249,6 +262,7 @@ Report Session::stats() const {
       .set("processes", prefetcher_.processes())
       .set("worker_restarts", prefetcher_.worker_deaths())
       .set("coordinator_restarts", prefetcher_.coordinator_restarts());
+  if (delivery_) stats.set("device", delivery_->stats());
   tally_.describe(stats);
   return stats;
 }

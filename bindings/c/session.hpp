@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "bindings/c/device_delivery.hpp"
 #include "bindings/c/digest_log.hpp"
 #include "bindings/c/runner.hpp"
 #include "bindings/c/tally.hpp"
@@ -14,14 +15,15 @@ namespace loaderd {
 // The methods are those of the C interface.
 class Session {
  public:
-  Session(SharedDataset dataset, Options options, Runner runner);
+  Session(SharedDataset dataset, Options options, Runner runner,
+          const loaderd_allocator* allocator);
 
   void begin_epoch();
   void prefetch();
   bool wait(int timeout_ms);
   // Nothing at the end of the pass.
-  std::optional<Batch> next();
-  void pause() { prefetcher_.stop(); }
+  std::optional<Batch> next(void* stream);
+  void pause();
   void set_epoch(uint64_t epoch) { cursor_.set_epoch(epoch); }
   loaderd_progress progress() const;
   std::string save_state() const;
@@ -75,6 +77,7 @@ class Session {
   mutable std::optional<Identity> identity_;  // a fingerprint reads the whole index
   std::optional<DigestLog> digest_log_;
   Prefetcher prefetcher_;
+  std::unique_ptr<DeviceDelivery> delivery_;  // null on the CPU
 };
 
 }  // namespace loaderd

@@ -64,6 +64,9 @@ struct Tensor : loaderd_tensor {
 
   template <class T>
   std::span<T> values() const {
+    if (device_type != LOADERD_CPU) {
+      throw Error(LOADERD_ERROR_ARGUMENT, "the tensor is on a GPU; use `data` or `Batch::read`");
+    }
     if (sizeof(T) * 8 != type_bits) {
       throw Error(LOADERD_ERROR_ARGUMENT, "the tensor's elements have another size");
     }
@@ -90,6 +93,12 @@ class Batch {
   DLManagedTensor* to_dlpack(size_t number) const {
     return detail::get<DLManagedTensor*>(loaderd_batch_export, get(), number);
   }
+  Batch select(size_t number) const {
+    return Batch(detail::get<loaderd_batch*>(loaderd_batch_select, get(), number),
+                 batch_.get_deleter().stream);
+  }
+  void read(size_t number, void* host) const { check(loaderd_batch_read(get(), number, host)); }
+  void use_on(void* stream) const { check(loaderd_batch_use_on(get(), stream)); }
   loaderd_batch* get() const { return batch_.get(); }
 
  private:

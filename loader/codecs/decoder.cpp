@@ -14,6 +14,7 @@ Size Decoder::open(Bytes file, bool apply_exif) {
   if (!raster_codec && !jpeg_codec_) jpeg_codec_ = make_jpeg_codec();
   codec_ = raster_codec ? raster_codec.get() : jpeg_codec_.get();
 
+  file_ = file;
   const Size size = codec_->open(file);
   stored_size_ = checked_size(size.width, size.height);
   orientation_ = raster_codec ? raster_codec->orientation() : Orientation();

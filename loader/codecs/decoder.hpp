@@ -14,11 +14,14 @@ class Decoder {
   // is always made upright, as in Pillow.
   Size open(Bytes file, bool apply_exif);
   DecodePath decode(Box window, RowSink& sink);
+  // The open file, or nothing if its pixels have to be turned.
+  Bytes upright_file() const { return orientation_.is_upright() ? file_ : Bytes(); }
 
  private:
   std::unique_ptr<Codec> jpeg_codec_;
   std::array<std::unique_ptr<RasterCodec>, kFileFormats> raster_codecs_;
   Codec* codec_ = nullptr;
+  Bytes file_;
   Size stored_size_;
   Orientation orientation_;
   Warper flipper_;

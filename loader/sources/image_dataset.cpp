@@ -32,17 +32,16 @@ void ImageDataset::produce(const Key& key, SampleWriter& writer, Workspace& work
   const Size source = open_image(key, workspace);
   workspace.clock.enter(Stage::other);
   const Recipe recipe = pipeline_.draw(key, source);
-  const TensorFormat& format = pipeline_.format();
-  void* tensor = place_fields(key, recipe.size(), format, writer);
-  workspace.decode_path =
-      workspace.executor.run(recipe, workspace.decoder, format, tensor, workspace.clock);
+  write_annotations(key.index, writer);
+  workspace.write_image(recipe, pipeline_.format(), kImageField, writer);
 }
 
 void ImageDataset::produce_plainly(const Key& key, size_t op_count, SampleWriter& writer,
                                    Workspace& workspace) const {
   const Recipe recipe = pipeline_.draw(key, open_image(key, workspace), op_count);
   const TensorFormat& format = pipeline_.format(op_count);
-  void* tensor = place_fields(key, recipe.size(), format, writer);
+  write_annotations(key.index, writer);
+  void* tensor = writer.place(kImageField, format.shape(recipe.size()));
   workspace.executor.run_plainly(recipe, workspace.decoder, format, tensor);
 }
 
@@ -61,12 +60,6 @@ Size ImageDataset::open_image(const Key& key, Workspace& workspace) const {
   const Bytes file = read(key.index, workspace.file);
   workspace.clock.enter(Stage::decode);
   return workspace.decoder.open(file, apply_exif_);
-}
-
-void* ImageDataset::place_fields(const Key& key, Size size, const TensorFormat& format,
-                                 SampleWriter& writer) const {
-  write_annotations(key.index, writer);
-  return writer.place(kImageField, format.shape(size));
 }
 
 }  // namespace loaderd

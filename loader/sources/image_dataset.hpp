@@ -29,9 +29,6 @@ class ImageDataset : public Dataset {
 
  private:
   Size open_image(const Key& key, Workspace& workspace) const;
-  // Writes the annotations, and returns the image's place.
-  void* place_fields(const Key& key, Size size, const TensorFormat& format,
-                     SampleWriter& writer) const;
 
   Pipeline pipeline_;
   bool apply_exif_;

@@ -62,10 +62,7 @@ class Segmentation final : public Dataset {
 
   void produce(const Key& key, SampleWriter& writer, Workspace& workspace) const override {
     const Recipe recipe = draw_and_write_mask(key, Pipeline::kAllOps, writer, workspace);
-    const TensorFormat& format = pipeline_.format();
-    void* tensor = writer.place(kImageField, format.shape(recipe.size()));
-    workspace.decode_path =
-        workspace.executor.run(recipe, workspace.decoder, format, tensor, workspace.clock);
+    workspace.write_image(recipe, pipeline_.format(), kImageField, writer);
   }
 
   void produce_plainly(const Key& key, size_t op_count, SampleWriter& writer,

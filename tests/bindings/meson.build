@@ -1,5 +1,6 @@
 # These see only the public interface, and use the built library and its coordinator.
 test('api', executable('api-tests',
+  'c/device_test.cpp',
   'c/misuse_test.cpp',
   'c/process_test.cpp',
   'cpp/loader_test.cpp',
@@ -8,4 +9,5 @@ test('api', executable('api-tests',
   cpp_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
   include_directories: root_include,
   dependencies: api,
+  link_with: fake_device,
   override_options: ['optimization=0']), depends: product, timeout: 300)

@@ -70,6 +70,14 @@ loaderd_status loaderd_batch_find(const loaderd_batch* batch, const char* name,
  * becomes of the batch and the loader. */
 loaderd_status loaderd_batch_export(const loaderd_batch* batch, size_t number,
                                     struct DLManagedTensor** tensor);
+/* A batch of that one tensor, which shares its memory and keeps no other's. */
+loaderd_status loaderd_batch_select(const loaderd_batch* batch, size_t number,
+                                    loaderd_batch** part);
+/* Copies a tensor's bytes to `host`. On a GPU it waits for the stream given to `loaderd_next`. */
+loaderd_status loaderd_batch_read(const loaderd_batch* batch, size_t number, void* host);
+/* Makes a device batch ready for work on one more cudaStream_t. Its memory is not reused until that
+ * stream has done what it holds when the last reference goes, so the stream must last as long. */
+loaderd_status loaderd_batch_use_on(const loaderd_batch* batch, void* stream);
 /* A batch is never overwritten before this, even after its loader is closed. `stream` is the
  * cudaStream_t on which it was last used, and is ignored on the CPU. */
 void loaderd_batch_release(loaderd_batch* batch, void* stream);
@@ -138,7 +146,9 @@ loaderd_status loaderd_random_bits(const loaderd_key* key, const char* name, uin
 
 typedef struct loaderd_loader loaderd_loader;
 
-/* Lets a framework own the device memory of batches. `allocate` returns NULL if it has none. */
+/* Lets a framework own the device memory of batches. `allocate` returns NULL if it has none. Both
+ * take effect in the order of `stream`, as cudaMallocAsync and cudaFreeAsync do: work on the memory
+ * may still be queued there when `free` is called. `context` must outlive every batch. */
 typedef struct {
   void* context;
   void* (*allocate)(void* context, uint64_t bytes, int32_t device_id, void* stream);
@@ -165,7 +175,8 @@ void loaderd_close(loaderd_loader* loader);
  * state was chosen since. `loaderd_next` and `loaderd_wait` call it if no pass is under way. */
 loaderd_status loaderd_begin_epoch(loaderd_loader* loader);
 /* Waits for the next batch, or returns LOADERD_END. A batch that fails returns its error and is
- * passed over. A device batch is ready for work queued on `stream`, a cudaStream_t. */
+ * passed over. A device batch is ready for work queued on `stream`, a cudaStream_t that must
+ * outlive it. */
 loaderd_status loaderd_next(loaderd_loader* loader, void* stream, loaderd_batch** batch);
 /* LOADERD_OK once `loaderd_next` need not wait, or LOADERD_PENDING after `timeout_ms`. */
 loaderd_status loaderd_wait(loaderd_loader* loader, int32_t timeout_ms);

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from loaderd import _native, ops
 from loaderd._dataset import DATASETS as _DATASETS
 from loaderd._dataset import Dataset
+from loaderd._device_array import DeviceArray
 from loaderd._errors import (
     ArgumentError,
     DataError,
@@ -24,6 +25,7 @@ __all__ = [
     "ArgumentError",
     "DataError",
     "Dataset",
+    "DeviceArray",
     "DeviceError",
     "Error",
     "Loader",

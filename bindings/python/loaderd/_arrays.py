@@ -1,14 +1,18 @@
-"""The library's tensors as NumPy arrays."""
+"""The library's tensors as NumPy arrays, or on a GPU as DeviceArrays."""
 
 from typing import Any
 
 from loaderd import _native
+from loaderd._device_array import DeviceArray
 
 Arrays = dict[str, Any]
 
 
 def to_arrays(tensors: list[_native.Tensor]) -> Arrays:
-    return {tensor.name: _to_array(tensor) for tensor in tensors}
+    return {
+        tensor.name: _to_array(tensor) if tensor.device is None else DeviceArray(tensor, _to_array)
+        for tensor in tensors
+    }
 
 
 def _to_array(tensor: _native.Tensor) -> Any:

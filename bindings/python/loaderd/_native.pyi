@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from numpy.typing import NDArray
@@ -13,7 +13,14 @@ def serve(descriptors: Sequence[int], work: object, /) -> NoReturn: ...
 class Tensor:
     name: str
     is_bfloat16: bool
+    type_code: int
+    type_bits: int
+    shape: list[int]
+    device: int | None
+    allocation: Any
     def numpy(self) -> NDArray[Any]: ...
+    def to_dlpack(self) -> object: ...
+    def use_on(self, stream: int, /) -> None: ...
 
 class Key:
     seed: int
@@ -60,9 +67,16 @@ class Progress:
     digest: int
 
 class Loader:
-    def __init__(self, dataset: Dataset, options: str, work: object, /) -> None: ...
+    def __init__(
+        self,
+        dataset: Dataset,
+        options: str,
+        work: object,
+        /,
+        allocate: Callable[[int, int], tuple[int, object]] | None = None,
+    ) -> None: ...
     def close(self) -> None: ...
-    def next(self) -> list[Tensor] | None: ...
+    def next(self, stream: int = 0) -> list[Tensor] | None: ...
     def begin_epoch(self) -> None: ...
     def prefetch(self) -> None: ...
     def pause(self) -> None: ...

@@ -1,4 +1,5 @@
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -10,12 +11,37 @@ namespace {
 // How long a signal that another thread received can go unnoticed.
 constexpr int32_t kSignalCheckMs = 50;
 
+// What the allocator leaves for the `next` that is under way on this thread.
+struct Delivery {
+  Allocations allocations;
+  std::exception_ptr failure;
+};
+thread_local Delivery* delivery = nullptr;
+
+// `context` is a function of the size and the device, which returns an address and its owner. The
+// owner goes to Python with the tensor, so the library has nothing to free.
+void* allocate(void* context, uint64_t bytes, int32_t device_id, void* /*stream*/) noexcept {
+  const nb::gil_scoped_acquire held;
+  try {
+    const auto [address, owner] = nb::cast<std::pair<uintptr_t, nb::object>>(
+        nb::handle(static_cast<PyObject*>(context))(bytes, device_id));
+    return delivery->allocations.emplace(to_pointer(address), owner).first->first;
+  } catch (...) {
+    delivery->failure = std::current_exception();
+    return nullptr;
+  }
+}
+
 class PythonLoader {
  public:
-  PythonLoader(const Dataset& dataset, const char* options, nb::handle work) {
+  PythonLoader(const Dataset& dataset, const char* options, nb::handle work,
+               nb::object allocate_with)
+      : allocate_with_(std::move(allocate_with)) {
+    const loaderd_allocator allocator{allocate_with_.ptr(), allocate, [](void*, void*) {}};
     const loaderd_hooks hooks = work.is_none() ? loaderd_hooks{} : make_hooks(work);
     loader_.reset(detail::get<loaderd_loader*>(loaderd_open_with_hooks, dataset.get(), options,
-                                               nullptr, work.is_none() ? nullptr : &hooks),
+                                               allocate_with_.is_none() ? nullptr : &allocator,
+                                               work.is_none() ? nullptr : &hooks),
                   loaderd_close);
   }
 
@@ -38,20 +64,29 @@ class PythonLoader {
     return detail::json([&](char** text) { return call(function, text); });
   }
 
-  std::optional<nb::list> next() const {
+  std::optional<nb::list> next(uintptr_t stream) const {
     while (call(loaderd_wait, kSignalCheckMs) == LOADERD_PENDING) {
       if (PyErr_CheckSignals() != 0) nb::raise_python_error();
     }
     // A signal that is raised later would lose the batch.
     if (PyErr_CheckSignals() != 0) nb::raise_python_error();
     loaderd_batch* batch = nullptr;
-    if (call(loaderd_next, nullptr, &batch) == LOADERD_END) return std::nullopt;
-    return to_tensors(Batch(batch));
+    Delivery own;
+    const loaderd_status status = call([&](loaderd_loader* loader) {
+      Delivery* const outer = std::exchange(delivery, &own);
+      const loaderd_status result = loaderd_next(loader, to_pointer(stream), &batch);
+      delivery = outer;
+      return own.failure ? LOADERD_OK : result;
+    });
+    if (own.failure) std::rethrow_exception(own.failure);
+    if (status == LOADERD_END) return std::nullopt;
+    return to_tensors(Batch(batch, to_pointer(stream)), own.allocations);
   }
 
   void close() { loader_.reset(); }
 
  private:
+  nb::object allocate_with_;
   std::shared_ptr<loaderd_loader> loader_;
 };
 
@@ -72,10 +107,10 @@ void bind_loader(nb::module_& module) {
   using Indices = const std::vector<uint64_t>&;
   bind_progress(module);
   nb::class_<PythonLoader>(module, "Loader")
-      .def(nb::init<const Dataset&, const char*, nb::handle>(), nb::arg(), nb::arg(),
-           nb::arg().none())
+      .def(nb::init<const Dataset&, const char*, nb::handle, nb::object>(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg("allocate") = nb::none())
       .def("close", &PythonLoader::close)
-      .def("next", &PythonLoader::next)
+      .def("next", &PythonLoader::next, nb::arg("stream") = 0)
       .def("begin_epoch", [](Self self) { self.call(loaderd_begin_epoch); })
       .def("prefetch", [](Self self) { self.call(loaderd_prefetch); })
       .def("pause", [](Self self) { self.call(loaderd_pause); })

@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include <loaderd.hpp>
+#include <map>
 
 #include "gil.hpp"
 
@@ -18,8 +19,15 @@ void bind_loader(nb::module_& module);
 void bind_task(nb::module_& module);
 void bind_seeding(nb::module_& module);
 
+// The objects that own a framework's device memory, by address.
+using Allocations = std::map<void*, nb::object>;
 // A list of `Tensor`s, each of which keeps only its own memory.
-nb::list to_tensors(const Batch& batch);
+nb::list to_tensors(const Batch& batch, const Allocations& allocations = {});
+
+// Frameworks give streams and addresses as numbers.
+inline void* to_pointer(uintptr_t number) {
+  return reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+}
 
 // Hooks that call the methods of `work`, which must outlive their use.
 loaderd_hooks make_hooks(nb::handle work);

@@ -17,19 +17,24 @@ std::pair<int, int> mcu_span(int first, int end, int extent, int luma_blocks) {
 
 }  // namespace
 
+Box mcus_for(const Frame& frame, Box window) {
+  const auto [left, width] =
+      mcu_span(window.left, window.right(), frame.size.width, frame.luma_columns);
+  const auto [top, height] =
+      mcu_span(window.top, window.bottom(), frame.size.height, frame.luma_rows);
+  return {left, top, width, height};
+}
+
 void Bands::begin(const Kernels& kernels, const Frame& frame, Box window, RowSink& sink) {
   kernels_ = &kernels;
   sink_ = &sink;
   frame_ = frame;
   rest_ = window;
-  const auto [left, width] =
-      mcu_span(window.left, window.right(), frame.size.width, frame.luma_columns);
-  const auto [top, height] =
-      mcu_span(window.top, window.bottom(), frame.size.height, frame.luma_rows);
-  mcus_ = {left, top, width, height};
+  mcus_ = mcus_for(frame, window);
 
   // Rows an odd number of cache lines apart do not evict each other.
-  stride_ = round_up(width * frame.mcu_width() + kKernelSlack, kCacheLineBytes) | kCacheLineBytes;
+  stride_ =
+      round_up(mcus_.width * frame.mcu_width() + kKernelSlack, kCacheLineBytes) | kCacheLineBytes;
   const ptrdiff_t plane_bytes = (frame.mcu_height() + 1) * stride_;
   uint8_t* const first =
       memory_.reserve(kKernelSlack + 2 * kChannels * plane_bytes + kRowSlackBytes) + kKernelSlack;

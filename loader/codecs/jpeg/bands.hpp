@@ -4,13 +4,15 @@
 
 namespace loaderd::jpeg {
 
+// The MCUs that the pixels of `window` depend on.
+Box mcus_for(const Frame& frame, Box window);
+
 // Holds the samples of one row of MCUs, as wide as a window needs, and turns them into the window's
 // RGB rows.
 class Bands {
  public:
   void begin(const Kernels& kernels, const Frame& frame, Box window, RowSink& sink);
 
-  // The MCUs that the window's pixels depend on.
   Box mcus() const { return mcus_; }
   // Where the IDCT puts a component's first sample of the row.
   uint8_t* samples(int component) const { return planes_[component]; }

@@ -58,6 +58,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         in_order: bool = True,
         seed: int | None = None,
         device: Any = "cpu",
+        device_decode: bool = False,
         rank: int | None = None,
         world_size: int | None = None,
         distributed: bool = False,
@@ -97,6 +98,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
             in_order=in_order,
         )
         self.device = device
+        self.device_decode = device_decode
         self.rank = rank
         self.world_size = world_size
         self.distributed = distributed
@@ -183,6 +185,8 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         return SamplerFeed(self._handle, self._index_sampler, batches, self._user_sampler.end_pass)
 
     def _pins(self) -> bool:
+        if self._engine.gpu is not None:
+            return False
         if self.pin_memory and not torch.accelerator.is_available():
             warnings.warn("pin_memory has no effect: no accelerator is found", stacklevel=3)
             return False
@@ -215,7 +219,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         """This rank's indices in the epoch at hand."""
         engine = self._engine if self._engine.suits(self) else Engine(self)
         options = {**engine.options, "num_workers": 0, "device": "cpu", "digest": False}
-        options |= {"digest_log": None, "batch_transform": None}
+        options |= {"digest_log": None, "batch_transform": None, "device_decode": False}
         plain = Dataset.from_description({"dataset": "Range", "length": len(engine.order)})
         handle = _native.Loader(plain._handle, to_json(options), None)
         handle.set_epoch(self.epoch)

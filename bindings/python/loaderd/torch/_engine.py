@@ -12,6 +12,7 @@ from loaderd import _native
 from loaderd._dataset import Dataset
 from loaderd._description import to_json
 from loaderd._errors import ArgumentError
+from loaderd.torch import _device
 from loaderd.torch._hooks import Maker, TrainerHooks, WorkerHooks
 from loaderd.torch._makers import MapMaker
 from loaderd.torch._samplers import OwnRandomSampler, process_rank
@@ -30,7 +31,10 @@ class Engine:
         self.hooks = None
         if not _runs_natively(loader):
             self.hooks = TrainerHooks(_maker_of(loader, self.order).splits_first_batch)
-        self.handle = _native.Loader(self.order._handle, to_json(self.options), self.hooks)
+        self.handle = _native.Loader(
+            self.order._handle, to_json(self.options), self.hooks, _device.allocate
+        )
+        self.gpu = _device.Gpu(self.options["device"]) if _device.is_gpu(loader.device) else None
         self.pause = functools.partial(_pause, self.handle, self.hooks)
         # At exit `multiprocessing` waits for the coordinator, which only the library can stop.
         multiprocessing.util.Finalize(self, self.pause, exitpriority=0)
@@ -54,7 +58,9 @@ class Engine:
             rank, world_size = process_rank()
             init_fn = functools.partial(_sharding_worker_init_fn, init_fn, world_size, rank)
         maker = _maker_of(loader, self.order)
-        workers = WorkerHooks(maker, loader.num_workers, init_fn, loader.seed, epoch)
+        workers = WorkerHooks(
+            maker, loader.num_workers, init_fn, loader.seed, epoch, uploads=self.gpu is not None
+        )
         self.hooks.begin_pass(workers, loader.multiprocessing_context)
 
 
@@ -121,7 +127,8 @@ def _options_of(loader: "DataLoader[Any]") -> dict[str, Any]:
         "num_workers": loader.num_workers,
         "drop_last": bool(loader.drop_last),
         "pad": loader.pad,
-        "device": loader.device,
+        "device": _device.device_option(loader.device),
+        "device_decode": loader.device_decode,
         "on_error": loader.on_error,
         "max_error_rate": loader.max_error_rate,
         "digest": loader._digests,

@@ -16,7 +16,7 @@ from torch.utils.data._utils import worker as torch_worker
 
 from loaderd import _native
 from loaderd._sample_rng import current
-from loaderd.torch import _transport
+from loaderd.torch import _device, _transport
 from loaderd.torch._collate import keep_out_of_dev_shm
 from loaderd.torch._failure import Failure
 from loaderd.torch._generators import Generators, PrivateState, global_generators
@@ -35,6 +35,7 @@ class WorkerHooks:
     init_fn: Callable[[int], None] | None
     seed: int
     epoch: int
+    uploads: bool
     splits_first_batch: bool = False
 
     def start(self, worker: int) -> None:
@@ -56,14 +57,15 @@ class WorkerHooks:
             if self._start_failure is None:
                 self.maker.make_samples(task)
             return
+        pack = _device.pack if self.uploads else _transport.pack
         try:
             if self._start_failure is not None:
                 self._start_failure.throw()
-            buffers = _transport.pack(self.maker.make(task))
+            buffers = pack(self.maker.make(task))
         except Cancelled:
             return
         except Exception as error:
-            buffers = _transport.pack(Failure(error).for_trainer(self._worker))
+            buffers = pack(Failure(error).for_trainer(self._worker))
         task.deliver(NO_SAMPLE, buffers)
 
     def stop(self) -> None:
@@ -161,7 +163,9 @@ class TrainerHooks:
 
     def result(self, tensors: Sequence[_native.Tensor]) -> Any:
         """The batch that the library has just delivered as `tensors`."""
-        if tensors:
+        if tensors and self._workers.uploads:
+            result = _device.unpack(tensors)
+        elif tensors:
             result = _transport.unpack([tensor.numpy() for tensor in tensors])
         else:
             result, self._result = self._result, None

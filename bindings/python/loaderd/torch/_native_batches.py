@@ -7,12 +7,15 @@ import torch
 
 from loaderd import _native
 from loaderd._dataset import Dataset
+from loaderd.torch import _device
 
 # A torch loop unpacks a batch as `images, labels`, so these are not part of it.
 BOOKKEEPING = ("index", "valid", "source", "mix_weight", "mix_box")
 
 
 def to_torch(tensor: _native.Tensor) -> torch.Tensor:
+    if tensor.device is not None:
+        return _device.view(tensor)
     result = torch.from_numpy(tensor.numpy())
     return result.view(torch.bfloat16) if tensor.is_bfloat16 else result
 

@@ -50,7 +50,7 @@ class Pass:
 
     def _take(self, engine: Engine) -> Any:
         self._feed.top_up()
-        tensors = engine.handle.next()
+        tensors = engine.handle.next(engine.gpu.stream() if engine.gpu else 0)
         if tensors is None:
             self._engine = self._loader._before_last_batch = None
             # Native workers are already making the next epoch's first batches.
@@ -66,7 +66,7 @@ class Pass:
         finally:
             if isinstance(self._feed, StreamFeed):
                 self._feed.count_turn(empty=isinstance(batch, Exhausted))
-        return batch
+        return engine.gpu.move(batch) if engine.gpu else batch
 
     @property
     def is_live(self) -> bool:

@@ -12,7 +12,7 @@ def pack(value: Any) -> list[Any]:
     """A pickle, then the memory that it refers to."""
     stream = io.BytesIO()
     buffers: list[pickle.PickleBuffer] = []
-    _Pickler(stream, protocol=5, buffer_callback=buffers.append).dump(value)
+    Pickler(stream, protocol=5, buffer_callback=buffers.append).dump(value)
     return [stream.getbuffer(), *buffers]
 
 
@@ -30,13 +30,13 @@ def is_dense(tensor: torch.Tensor) -> bool:
     )
 
 
-class _Pickler(pickle.Pickler):
+class Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if not isinstance(value, torch.Tensor) or not is_dense(value):
             return NotImplemented
         kind = type(value)
         if kind is torch.Tensor and not vars(value):
-            return _reduce_tensor(value)
+            return reduce_tensor(value)
         if (
             kind.__reduce_ex__ is not torch.Tensor.__reduce_ex__
             or kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
@@ -46,7 +46,7 @@ class _Pickler(pickle.Pickler):
         return _rebuild_subclass, (value.as_subclass(torch.Tensor), kind, vars(value))
 
 
-def _reduce_tensor(tensor: torch.Tensor) -> tuple[Any, ...]:
+def reduce_tensor(tensor: torch.Tensor) -> tuple[Any, ...]:
     tensor = tensor.resolve_conj().resolve_neg()
     if not tensor.is_contiguous():
         # Keeps the order of the strides: a model's results can depend on the memory format.

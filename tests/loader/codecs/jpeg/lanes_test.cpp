@@ -80,28 +80,6 @@ TEST_CASE_FIXTURE(Codecs, "jpeg: a lane that runs out of block numbers leaves th
               1));
 }
 
-void damage(std::vector<uint8_t>& file, std::mt19937& random) {
-  const size_t header_bytes = std::min<size_t>(file.size(), 700);
-  const auto at = file.begin() + random() % (random() % 4 == 0 ? header_bytes : file.size());
-  const auto length = std::min<ptrdiff_t>(1 + random() % 8, file.end() - at);
-  switch (random() % 6) {
-    case 0:
-      file.erase(at, at + length);
-      break;
-    case 1:
-      file.insert(random() % 2 == 0 ? at : file.end() - 2, length, random() % 2 == 0 ? 0xFF : 0);
-      break;
-    case 2:
-      file.insert(at, {0xFF, static_cast<uint8_t>(0xD0 + random() % 10)});
-      break;
-    case 3:
-      file.erase(at, file.end() - std::min<ptrdiff_t>(random() % 3, length));
-      break;
-    default:
-      *at ^= 1 << random() % 8;
-  }
-}
-
 TEST_CASE_FIXTURE(Codecs, "jpeg: a damaged file has the same pixels or error on both paths") {
   int in_lanes = 0;
   constexpr int kTrials = 1500;

@@ -57,6 +57,28 @@ std::vector<uint8_t> crop_pixels(const std::vector<uint8_t>& whole, Size size, B
   return pixels;
 }
 
+void damage(std::vector<uint8_t>& file, std::mt19937& random) {
+  const size_t header_bytes = std::min<size_t>(file.size(), 700);
+  const auto at = file.begin() + random() % (random() % 4 == 0 ? header_bytes : file.size());
+  const auto length = std::min<ptrdiff_t>(1 + random() % 8, file.end() - at);
+  switch (random() % 6) {
+    case 0:
+      file.erase(at, at + length);
+      break;
+    case 1:
+      file.insert(random() % 2 == 0 ? at : file.end() - 2, length, random() % 2 == 0 ? 0xFF : 0);
+      break;
+    case 2:
+      file.insert(at, {0xFF, static_cast<uint8_t>(0xD0 + random() % 10)});
+      break;
+    case 3:
+      file.erase(at, file.end() - std::min<ptrdiff_t>(random() % 3, length));
+      break;
+    default:
+      *at ^= 1 << random() % 8;
+  }
+}
+
 Box random_window(Size size, std::mt19937& random) {
   const auto [left, width] = random_span(size.width, random);
   const auto [top, height] = random_span(size.height, random);

@@ -23,6 +23,9 @@ Outcome decode_window(Codec& codec, Bytes file, Box window);
 Outcome decode_whole(Codec& codec, Bytes file);
 std::vector<uint8_t> crop_pixels(const std::vector<uint8_t>& whole, Size size, Box window);
 
+// One small change, such as a flipped bit, a cut or a stray marker.
+void damage(std::vector<uint8_t>& file, std::mt19937& random);
+
 // Often narrow, and often at an edge, since that is where upsampling has special cases.
 Box random_window(Size size, std::mt19937& random);
 

@@ -1,0 +1,42 @@
+#include "gpu/output.hpp"
+
+#include <algorithm>
+
+#include "loader/error.hpp"
+
+namespace loaderd::gpu {
+
+Output::Output(Context context, const Allocator& allocator, size_t bytes, Stream home)
+    : context_(std::move(context)), free_(allocator.free), bytes_(bytes), home_(home) {
+  // An empty tensor gets an address too, so that null always means failure.
+  const size_t size = std::max<size_t>(bytes, 1);
+  data_ = static_cast<uint8_t*>(allocator.allocate ? allocator.allocate(size, context_->id(), home)
+                                                   : context_->allocate(size, home));
+  if (data_ == nullptr) fail(ErrorKind::device, "the allocator has no {} bytes for a batch", size);
+}
+
+Output::~Output() {
+  for (const Stream guest : guests_) finish_on(guest);
+  context_.clean_up([&] { free_ ? free_(data_) : context_->free(data_, home_); });
+}
+
+void Output::use_on(Stream stream) {
+  context_.check_owner();
+  context_.order(home_, stream);
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::find(guests_, stream) == guests_.end()) guests_.push_back(stream);
+}
+
+void Output::finish_on(Stream stream) const noexcept {
+  context_.clean_up([&] { context_.order(stream, home_); });
+}
+
+void Output::read(void* host) const {
+  context_.check_owner();
+  const auto copied = context_.make_event();
+  context_->copy(host, data_, bytes_, home_);
+  context_->record(copied.get(), home_);
+  context_->synchronize(copied.get());
+}
+
+}  // namespace loaderd::gpu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "gpu/context.hpp"
+
+namespace loaderd::gpu {
+
+// A framework's device memory. Empty functions stand for the device's own pool.
+struct Allocator {
+  std::function<void*(size_t bytes, int device_id, Stream stream)> allocate;
+  std::function<void(void* data)> free;
+};
+
+// The device memory of one delivered tensor. It is allocated, written and freed in the order of its
+// home stream, so a consumer that keeps to that stream needs no event.
+class Output {
+ public:
+  Output(Context context, const Allocator& allocator, size_t bytes, Stream home);
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output();
+
+  uint8_t* data() const { return data_; }
+  // Makes `stream` wait for the contents, and the memory's reuse wait for `stream`.
+  void use_on(Stream stream);
+  // Makes the memory's reuse wait for what `stream` has now.
+  void finish_on(Stream stream) const noexcept;
+  // Waits for the home stream.
+  void read(void* host) const;
+
+ private:
+  Context context_;
+  std::function<void(void*)> free_;
+  size_t bytes_;
+  Stream home_;
+  uint8_t* data_ = nullptr;
+  std::mutex mutex_;
+  std::vector<Stream> guests_;
+};
+
+}  // namespace loaderd::gpu

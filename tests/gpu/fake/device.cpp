@@ -1,0 +1,221 @@
+#include "gpu/device.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+
+#include "gpu/version.hpp"
+#include "loader/error.hpp"
+#include "tests/gpu/fake/kernels.hpp"
+#include "tests/gpu/fake/streams.hpp"
+
+namespace loaderd::testing {
+namespace {
+
+using gpu::Event;
+using gpu::Stream;
+
+constexpr std::align_val_t kAlignment{256};
+constexpr int kFreshByte = 0xCD;
+
+// Sizes by address.
+struct Regions : std::map<const uint8_t*, size_t> {
+  bool hold(const void* data, size_t bytes) const {
+    const auto* first = static_cast<const uint8_t*>(data);
+    const auto after = upper_bound(first);
+    return after != begin() && first + bytes <= std::prev(after)->first + std::prev(after)->second;
+  }
+};
+
+struct World {
+  FakeSettings settings;
+  FakeCounts counts;
+  Streams streams{&settings.default_pace};
+  Regions allocations;
+  Regions pins;
+  uint32_t launches = 0;
+  std::mutex mutex;
+  pid_t owner = getpid();
+
+  void require(bool condition, const char* fault) {
+    if (condition) return;
+    std::fprintf(stderr, "fake device: %s\n", fault);
+    ++counts.faults;
+  }
+  uintptr_t number_of(const void* stream) {
+    const auto number = reinterpret_cast<uintptr_t>(stream);
+    require(streams.is_live(number), "a stream is used that does not exist");
+    return number;
+  }
+  void push(const void* stream, Streams::Work work, Streams::Point after = {}) {
+    streams.push(number_of(stream), std::move(work), after);
+  }
+};
+
+// Never destroyed: a batch may be released after static destructors have run.
+World& world = *new World;
+
+std::unique_lock<std::mutex> enter() {
+  if (getpid() != world.owner) {
+    std::fputs("fake device: a forked child called CUDA\n", stderr);
+    std::abort();
+  }
+  return std::unique_lock(world.mutex);
+}
+
+Stream make_stream(const FakePace* pace) {
+  return reinterpret_cast<Stream>(world.streams.create(pace));  // NOLINT(performance-no-int-to-ptr)
+}
+Streams::Point& point_of(Event event) { return *reinterpret_cast<Streams::Point*>(event); }
+
+class FakeDevice final : public gpu::Device {
+ public:
+  explicit FakeDevice(int id) : id_(id == gpu::kCurrentDevice ? 0 : id) {
+    if (id_ >= world.settings.device_count) {
+      throw Error(ErrorKind::device, "there is no cuda:" + std::to_string(id_));
+    }
+  }
+
+  int id() const override { return id_; }
+  std::string name() const override { return "the fake device"; }
+
+  Stream create_stream() override {
+    const auto lock = use();
+    ++world.counts.handles;
+    return make_stream(&world.settings.own_pace);
+  }
+  Event create_event() override {
+    const auto lock = use();
+    ++world.counts.handles;
+    return reinterpret_cast<Event>(new Streams::Point);
+  }
+  void destroy(Stream stream) override {
+    const auto lock = use();
+    --world.counts.handles;
+    world.streams.destroy(world.number_of(stream));
+  }
+  void destroy(Event event) override {
+    const auto lock = use();
+    --world.counts.handles;
+    delete &point_of(event);
+  }
+
+  void record(Event event, Stream stream) override {
+    const auto lock = use();
+    point_of(event) = world.streams.end_of(world.number_of(stream));
+  }
+  void wait(Stream stream, Event event) override {
+    const auto lock = use();
+    world.push(stream, nullptr, point_of(event));
+  }
+  bool is_done(Event event) override {
+    const auto lock = use();
+    return world.streams.poll(point_of(event));
+  }
+  void synchronize(Event event) override {
+    const auto lock = use();
+    world.streams.reach(point_of(event));
+  }
+
+  void* allocate(size_t bytes, Stream stream) override {
+    const auto lock = use();
+    if (static_cast<int64_t>(bytes) > world.settings.memory_limit - world.counts.device_bytes) {
+      throw Error(ErrorKind::device, "the fake device is out of memory");
+    }
+    auto* data = static_cast<uint8_t*>(::operator new(bytes, kAlignment));
+    world.allocations[data] = bytes;
+    world.counts.device_bytes += bytes;
+    // Until the stream gets here, the memory may be in use by its last owner.
+    world.push(stream, [=] { std::memset(data, kFreshByte, bytes); });
+    return data;
+  }
+  void free(void* data, Stream stream) override {
+    const auto lock = use();
+    world.push(stream, [data] {
+      const size_t bytes = world.allocations.extract(static_cast<uint8_t*>(data)).mapped();
+      world.counts.device_bytes -= bytes;
+      explicit_bzero(data, bytes);
+      ::operator delete(data, kAlignment);
+    });
+  }
+  void pin(void* host, size_t bytes) override {
+    const auto lock = use();
+    const bool has_pages = madvise(host, bytes, MADV_POPULATE_WRITE) == 0 || errno == EINVAL;
+    world.require(has_pages, "memory is pinned that has no pages");
+    world.require(world.pins.emplace(static_cast<uint8_t*>(host), bytes).second,
+                  "memory is pinned twice");
+    world.counts.pinned_bytes += bytes;
+  }
+  void unpin(void* host) override {
+    const auto lock = use();
+    world.counts.pinned_bytes -= world.pins.extract(static_cast<uint8_t*>(host)).mapped();
+  }
+
+  void copy(void* to, const void* from, size_t bytes, Stream stream) override {
+    const auto lock = use();
+    const auto count_known = [=] {
+      return world.allocations.hold(to, bytes) + world.allocations.hold(from, bytes) +
+             world.pins.hold(to, bytes) + world.pins.hold(from, bytes);
+    };
+    const int known = count_known();
+    if (known == 1 && world.allocations.hold(to, bytes)) world.counts.pageable_bytes += bytes;
+    world.push(stream, [=] {
+      world.require(count_known() >= known, "memory is freed or unpinned under a copy");
+      if (count_known() >= known) std::memcpy(to, from, bytes);
+    });
+  }
+  void launch(gpu::Kernel kernel, const gpu::Launch& launch, Stream stream) override {
+    const auto lock = use();
+    world.require(launch.image_count > 0, "a kernel is launched with no blocks");
+    world.push(stream, [=] {
+      const bool has_buffer = world.allocations.hold(launch.buffer, 1);
+      world.require(has_buffer, "memory is freed under a kernel");
+      if (has_buffer) run_kernel(kernel, launch, ++world.launches);
+      if (world.settings.miscomputes != 0 && kernel == gpu::Kernel::encode) launch.tensor[0] ^= 1;
+    });
+  }
+
+ private:
+  std::unique_lock<std::mutex> use() const {
+    auto lock = enter();
+    world.counts.used_devices |= int64_t{1} << id_;
+    return lock;
+  }
+
+  int id_;
+};
+
+}  // namespace
+}  // namespace loaderd::testing
+
+using namespace loaderd::testing;
+
+const char* loaderd_module_version() { return loaderd::gpu::kVersion; }
+loaderd::gpu::Device* loaderd_module_open(int id) { return new FakeDevice(id); }
+
+FakeSettings* fake_settings() { return &world.settings; }
+FakeCounts* fake_counts() { return &world.counts; }
+
+void fake_finish() {
+  const auto lock = enter();
+  world.streams.finish();
+}
+
+void* fake_stream(FakePace pace) {
+  static constexpr FakePace kPaces[] = {kEager, kRandom, kOnlyWhenWaitedFor, kHung};
+  const auto lock = enter();
+  return make_stream(&kPaces[pace]);
+}
+
+void fake_read(void* host, const void* device, size_t bytes, void* stream) {
+  const auto lock = enter();
+  world.push(stream, [=] {
+    const bool is_allocated = world.allocations.hold(device, bytes);
+    world.require(is_allocated, "a batch is freed under its consumer");
+    if (is_allocated) std::memcpy(host, device, bytes);
+  });
+}
