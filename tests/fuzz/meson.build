@@ -1,4 +1,4 @@
-# Each entry builds `fuzz-NAME` from NAME_fuzz.cpp and the helpers listed. docs/jpeg.md shows a run.
+# Each entry builds `fuzz-NAME` from NAME_fuzz.cpp and the helpers listed. tools/fuzz runs them.
 fuzz_targets = {
   'clouds': [],
   'image': [],
@@ -7,8 +7,34 @@ fuzz_targets = {
   'shards': [],
 }
 
+# Instrumented code compiles several times slower, so only the folders that read files get it.
+fuzzed_folders = ['clouds', 'codecs', 'jpeg', 'lists', 'shards', 'sources']
+fs = import('fs')
+fuzzed_sources = []
+other_sources = []
+foreach source : core_sources
+  if fs.name(fs.parent(source)) in fuzzed_folders
+    fuzzed_sources += source
+  else
+    other_sources += source
+  endif
+endforeach
+
+fuzzed_library = static_library('fuzzed', fuzzed_sources,
+  include_directories: root_include,
+  dependencies: core_dependencies)
+other_library = static_library('other', other_sources,
+  cpp_args: ['-fno-sanitize=all', '-O0', '-g0'],
+  include_directories: root_include,
+  dependencies: core_dependencies)
+
+fuzzers = []
 foreach name, helpers : fuzz_targets
-  executable('fuzz-' + name, name + '_fuzz.cpp', helpers,
-    dependencies: core,
+  fuzzers += executable('fuzz-' + name, name + '_fuzz.cpp', helpers,
+    include_directories: root_include,
+    dependencies: core_dependencies,
+    link_whole: fuzzed_library,
+    link_with: other_library,
     link_args: '-fsanitize=fuzzer')
 endforeach
+alias_target('fuzzers', fuzzers)
