@@ -39,10 +39,31 @@ float normalize(int byte, const NormalizeFormula& formula, int channel) {
                   centred * formula.inverse_deviation_low[channel]);
 }
 
+// Magnitudes as the bits of a float32.
+constexpr uint32_t kInfinity = 0x7F800000;
+constexpr uint32_t kFloat16Overflow = 0x477FF000;
+constexpr uint32_t kFloat16SmallestNormal = 0x38800000;
+constexpr uint32_t kFloat16Rebias = (127 - 15) << 23;
+
 }  // namespace
 
-uint16_t to_float16(float value) { return std::bit_cast<uint16_t>(static_cast<_Float16>(value)); }
-float from_float16(uint16_t bits) { return std::bit_cast<_Float16>(bits); }
+// Written out because clang 14 has no _Float16. Rounds to the nearest, and ties to even.
+uint16_t to_float16(float value) {
+  const uint32_t sign = std::signbit(value) ? 0x8000 : 0;
+  const auto bits = std::bit_cast<uint32_t>(std::abs(value));
+  if (bits > kInfinity) return sign | 0x7E00 | (bits >> 13 & 0x3FF);
+  if (bits >= kFloat16Overflow) return sign | 0x7C00;
+  // The last place of 0.5 is as large as the smallest float16, so the sum does the rounding.
+  if (bits < kFloat16SmallestNormal) return sign | std::bit_cast<uint32_t>(std::abs(value) + 0.5F);
+  return sign | (bits - kFloat16Rebias + 0xFFF + (bits >> 13 & 1)) >> 13;
+}
+
+float from_float16(uint16_t bits) {
+  const uint32_t rest = bits & 0x7FFF;
+  const uint32_t widened = rest >= 0x7C00 ? rest << 13 | kInfinity : (rest << 13) + kFloat16Rebias;
+  const float magnitude = rest < 0x400 ? rest * 0x1p-24F : std::bit_cast<float>(widened);
+  return bits == rest ? magnitude : -magnitude;
+}
 
 TensorFormat::TensorFormat() {
   for (Table& table : tables_) std::iota(table.begin(), table.end(), 0);

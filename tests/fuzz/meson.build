@@ -9,13 +9,15 @@ fuzz_targets = {
 
 # Instrumented code compiles several times slower, so only the folders that read files get it.
 fuzzed_folders = ['clouds', 'codecs', 'jpeg', 'lists', 'shards', 'sources']
+unused_folders = ['mixtures', 'shm', 'workers']
 fs = import('fs')
 fuzzed_sources = []
 other_sources = []
 foreach source : core_sources
-  if fs.name(fs.parent(source)) in fuzzed_folders
+  folder = fs.name(fs.parent(source))
+  if folder in fuzzed_folders
     fuzzed_sources += source
-  else
+  elif folder not in unused_folders
     other_sources += source
   endif
 endforeach
