@@ -28,16 +28,18 @@ HWY_INLINE void store(Doubles values, uint8_t* bytes) {
   hn::StoreU(hn::DemoteTo(kBytes, hn::DemoteTo(kInts, values)), kBytes, bytes);
 }
 
-// A picture with one word a pixel, so that one load fetches all channels. Its edges are repeated
-// as far out as a filter reaches.
+// A part of a picture, with one word a pixel, so that one load fetches all channels. Its edges are
+// repeated as far out as a filter reaches.
 struct Packed {
   static constexpr int kBorder = 2;
 
   const int32_t* origin;
   int stride;
+  Box part;
 };
 
-Packed pack(const Rows& source, Scratch<uint8_t>& working) {
+Packed pack(const Rows& picture, Box part, Scratch<uint8_t>& working) {
+  const Rows source = picture.crop(part);
   const auto [width, height] = source.size;
   constexpr int kBorder = Packed::kBorder;
   const int stride = width + 2 * kBorder;
@@ -56,7 +58,25 @@ Packed pack(const Rows& source, Scratch<uint8_t>& working) {
     std::fill_n(row - kBorder, kBorder, row[0]);
     std::fill_n(row + width, kBorder, row[width - 1]);
   }
-  return {origin, stride};
+  return {origin, stride, part};
+}
+
+// Holds every pixel of the source that `tile` of the result can depend on, and one at least.
+Box source_of(Box tile, const Affine& affine, Size size) {
+  const auto reach = [&](const AffineRow& row, int length) {
+    const double corner = row.per_x * tile.left + row.per_y * tile.top + row.offset;
+    const double across = row.per_x * tile.width;
+    const double down = row.per_y * tile.height;
+    const auto [low, high] = std::minmax({0.0, across, down, across + down});
+    const auto inside = [&](double place) {
+      return static_cast<int>(std::clamp(place, 0.0, length - 1.0));
+    };
+    constexpr int kMargin = Packed::kBorder + 1;
+    return std::pair(inside(corner + low - kMargin), inside(corner + high + kMargin) + 1);
+  };
+  const auto [left, right] = reach(affine.x, size.width);
+  const auto [top, bottom] = reach(affine.y, size.height);
+  return {left, top, right - left, bottom - top};
 }
 
 HWY_INLINE Doubles byte_of(Longs words, int byte) {
@@ -91,9 +111,10 @@ template <int kTaps>
 HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill) {
   const Doubles x = at.x - all(0.5);
   const Doubles y = at.y - all(0.5);
-  const Longs offsets = hn::ShiftLeft<2>(hn::PromoteTo(
-      kLongs, hn::DemoteTo(kInts, hn::IfThenElseZero(at.inside, hn::Floor(y) * all(source.stride) +
-                                                                    hn::Floor(x)))));
+  const Doubles index = (hn::Floor(y) - all(source.part.top)) * all(source.stride) +
+                        (hn::Floor(x) - all(source.part.left));
+  const Longs offsets = hn::ShiftLeft<2>(
+      hn::PromoteTo(kLongs, hn::DemoteTo(kInts, hn::IfThenElseZero(at.inside, index))));
   const int32_t* first_tap = source.origin - (kTaps / 2 - 1) * (source.stride + 1);
   Doubles rows[kChannels][kTaps];
   HWY_UNROLL(4)
@@ -122,12 +143,14 @@ HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill
 }
 
 template <int kTaps>
-void transform_smoothly(const Packed source, const Affine affine, Rgb fill, const Image& result) {
+void transform_smoothly(const Packed source, const Affine affine, Rgb fill, Box tile,
+                        const Image& result) {
   const auto [width, height] = result.size();
-  for (int y = 0; y < height; ++y) {
+  for (int y = tile.top; y < tile.bottom(); ++y) {
     const std::array rows{result.row(0, y), result.row(1, y), result.row(2, y)};
-    Doubles centres = hn::Iota(kDoubles, 0) + all(0.5);
-    for (int x = 0; x < width; x += hn::Lanes(kDoubles), centres += all(hn::Lanes(kDoubles))) {
+    Doubles centres = hn::Iota(kDoubles, 0) + all(tile.left + 0.5);
+    for (int x = tile.left; x < tile.right();
+         x += hn::Lanes(kDoubles), centres += all(hn::Lanes(kDoubles))) {
       const auto coordinate = [&](const AffineRow& row) HWY_ATTR {
         return all(row.per_x) * centres + all(row.per_y * (y + 0.5)) + all(row.offset);
       };
@@ -135,6 +158,8 @@ void transform_smoothly(const Packed source, const Affine affine, Rgb fill, cons
           coordinate(affine.x), coordinate(affine.y), {}, {rows[0] + x, rows[1] + x, rows[2] + x}};
       at.inside =
           hn::And(hn::Min(at.x, at.y) >= all(0), hn::And(at.x < all(width), at.y < all(height)));
+      // Lanes past the end of the row may point outside the packed part.
+      at.inside = hn::And(at.inside, centres < all(width));
       if (!hn::AllFalse(kDoubles, at.inside)) {
         sample_smoothly<kTaps>(source, at, fill);
         continue;
@@ -145,66 +170,80 @@ void transform_smoothly(const Packed source, const Affine affine, Rgb fill, cons
   }
 }
 
-// With one tap a pixel, scalar loads at 32.32 fixed-point positions are faster than gathers.
-void transform_nearest(const Packed source, const Affine affine, Rgb fill, const Image& result) {
+// A place in the source in 32.32 fixed point, which moves along a row of the result.
+struct Walk {
+  Walk(const AffineRow& row, int x, int y)
+      : step(fixed(row.per_x)),
+        place(fixed(row.per_x / 2 + row.per_y * (y + 0.5) + row.offset) + step * x) {}
+
+  static int64_t fixed(double value) { return static_cast<int64_t>(value * 0x1p32); }
+  int64_t pixel(int64_t steps) const { return (place + steps * step) >> 32; }
+  bool is_within(int length, int64_t steps) const {
+    return static_cast<uint64_t>(pixel(steps)) < static_cast<uint64_t>(length);
+  }
+
+  int64_t step;
+  int64_t place;
+};
+
+// With one tap a pixel, scalar loads are faster than gathers.
+HWY_INLINE void fetch_nearest(const Packed& source, Walk across, Walk down, int32_t fill,
+                              std::span<int32_t> words) {
+  across.place -= int64_t{source.part.left} << 32;
+  down.place -= int64_t{source.part.top} << 32;
+  const auto is_inside = [&](int64_t x) {
+    return across.is_within(source.part.width, x) && down.is_within(source.part.height, x);
+  };
+  const auto word = [&](int64_t x) {
+    return source.origin[down.pixel(x) * source.stride + across.pixel(x)];
+  };
+  const int64_t count = std::ssize(words);
+  if (is_inside(0) && is_inside(count - 1)) {
+    HWY_UNROLL(4)
+    for (int64_t x = 0; x < count; ++x) words[x] = word(x);
+  } else {
+    for (int64_t x = 0; x < count; ++x) words[x] = is_inside(x) ? word(x) : fill;
+  }
+}
+
+void transform_nearest(const Packed source, const Affine affine, Rgb fill, Box tile,
+                       const Image& result) {
   const hn::CappedTag<uint8_t, kCacheLineBytes> tag;
-  const auto fixed = [](double value) { return static_cast<int64_t>(value * 0x1p32); };
-  const int64_t step_x = fixed(affine.x.per_x);
-  const int64_t step_y = fixed(affine.y.per_x);
-  const uint64_t width = result.size().width;
-  const uint64_t height = result.size().height;
   const int32_t fill_word = fill[0] | fill[1] << 8 | fill[2] << 16;
   std::array<int32_t, kCacheLineBytes> words{};
-  const auto make_run = [&](size_t x, int y) HWY_ATTR {
-    const auto start = [&](const AffineRow& row) {
-      return fixed(row.per_x / 2 + row.per_y * (y + 0.5) + row.offset);
-    };
-    const auto count = static_cast<int64_t>(std::min(kCacheLineBytes, width - x));
-    int64_t at_x = start(affine.x) + step_x * static_cast<int64_t>(x);
-    int64_t at_y = start(affine.y) + step_y * static_cast<int64_t>(x);
-    const auto is_inside = [&](int64_t steps) {
-      return static_cast<uint64_t>((at_x + steps * step_x) >> 32) < width &&
-             static_cast<uint64_t>((at_y + steps * step_y) >> 32) < height;
-    };
-    const auto fetch = [&](auto checks) {
-      HWY_UNROLL(4)
-      for (int32_t& word : std::span(words).first(count)) {
-        word = !checks || is_inside(0) ? source.origin[(at_y >> 32) * source.stride + (at_x >> 32)]
-                                       : fill_word;
-        at_x += step_x;
-        at_y += step_y;
+  for (int y = tile.top; y < tile.bottom(); ++y) {
+    for (int x = tile.left; x < tile.right(); x += std::ssize(words)) {
+      fetch_nearest(source, Walk(affine.x, x, y), Walk(affine.y, x, y), fill_word,
+                    std::span(words).first(std::min<size_t>(words.size(), tile.right() - x)));
+      for (size_t lane = 0; lane < words.size(); lane += hn::Lanes(tag)) {
+        hn::Vec<decltype(tag)> red, green, blue, unused;
+        hn::LoadInterleaved4(tag, reinterpret_cast<uint8_t*>(&words[lane]), red, green, blue,
+                             unused);
+        hn::Store(red, tag, result.row(0, y) + x + lane);
+        hn::Store(green, tag, result.row(1, y) + x + lane);
+        hn::Store(blue, tag, result.row(2, y) + x + lane);
       }
-    };
-    if (is_inside(0) && is_inside(count - 1)) {
-      fetch(std::false_type());
-    } else {
-      fetch(std::true_type());
-    }
-    for (size_t lane = 0; lane < words.size(); lane += hn::Lanes(tag)) {
-      hn::Vec<decltype(tag)> red, green, blue, unused;
-      hn::LoadInterleaved4(tag, reinterpret_cast<uint8_t*>(&words[lane]), red, green, blue, unused);
-      hn::Store(red, tag, result.row(0, y) + x + lane);
-      hn::Store(green, tag, result.row(1, y) + x + lane);
-      hn::Store(blue, tag, result.row(2, y) + x + lane);
-    }
-  };
-  // A slanted run touches many rows of the source, and the runs below it use them again.
-  constexpr int kTileRows = 16;
-  for (int top = 0; top < result.size().height; top += kTileRows) {
-    for (size_t x = 0; x < width; x += kCacheLineBytes) {
-      for (int y = top; y < std::min(top + kTileRows, result.size().height); ++y) make_run(x, y);
     }
   }
 }
 
 }  // namespace
 
+// Tile by tile, so that the packed pixels stay in the cache however the rows slant.
 void transform_in_lanes(const Rows& source, const Affine& affine, Filter filter, Rgb fill,
                         Scratch<uint8_t>& working, const Image& result) {
-  const Packed packed = pack(source, working);
-  if (filter == Filter::nearest) transform_nearest(packed, affine, fill, result);
-  if (filter == Filter::bilinear) transform_smoothly<2>(packed, affine, fill, result);
-  if (filter == Filter::bicubic) transform_smoothly<4>(packed, affine, fill, result);
+  constexpr int kTileSide = 256;
+  const auto [width, height] = source.size;
+  for (int top = 0; top < height; top += kTileSide) {
+    for (int left = 0; left < width; left += kTileSide) {
+      const Box tile{left, top, std::min(kTileSide, width - left),
+                     std::min(kTileSide, height - top)};
+      const Packed packed = pack(source, source_of(tile, affine, source.size), working);
+      if (filter == Filter::nearest) transform_nearest(packed, affine, fill, tile, result);
+      if (filter == Filter::bilinear) transform_smoothly<2>(packed, affine, fill, tile, result);
+      if (filter == Filter::bicubic) transform_smoothly<4>(packed, affine, fill, tile, result);
+    }
+  }
 }
 
 }  // namespace loaderd::HWY_NAMESPACE

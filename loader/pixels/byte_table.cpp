@@ -11,8 +11,20 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 void look_up_in_lanes(const ByteTable& table, const uint8_t* from, size_t count, uint8_t* to) {
   size_t done = 0;
+#if HWY_TARGET == HWY_AVX3_DL
+  const hn::ScalableTag<uint8_t> tag;
+  const auto quarter = [&](size_t number)
+                           HWY_ATTR { return hn::LoadU(tag, &table[64 * number]).raw; };
+  const __m512i parts[] = {quarter(0), quarter(1), quarter(2), quarter(3)};
+  for (; done + hn::Lanes(tag) <= count; done += hn::Lanes(tag)) {
+    const __m512i bytes = hn::LoadU(tag, from + done).raw;
+    _mm512_storeu_si512(
+        to + done, _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes),
+                                          _mm512_permutex2var_epi8(parts[0], bytes, parts[1]),
+                                          _mm512_permutex2var_epi8(parts[2], bytes, parts[3])));
+  }
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   // A shuffle reaches 16 entries, and 16 shuffles beat scalar loads only on wide vectors.
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   constexpr size_t kPartBytes = 16;
   const hn::ScalableTag<uint8_t> tag;
   for (; done + hn::Lanes(tag) <= count; done += hn::Lanes(tag)) {

@@ -20,7 +20,7 @@ std::string noise_file(Size size, rng::Stream& random) {
 
 Size random_size(rng::Stream& random) {
   const auto side = [&] {
-    return 1 + static_cast<int>(random.below(random.chance(0.3) ? 3 : 130));
+    return 1 + static_cast<int>(random.below(random.chance(0.3) ? 3 : 300));
   };
   return {side(), side()};
 }

@@ -129,6 +129,17 @@ def test_every_magnitude_of_rand_augment_equals_torchvision(tmp_path, bins):
             assert_matches(data, epoch=epoch)
 
 
+@pytest.mark.parametrize("interpolation", FILTERS)
+def test_a_picture_of_many_tiles_is_sheared_and_turned_as_in_pillow(tmp_path, interpolation):
+    make_photo(0, 300, 530).save(tmp_path / "large.ppm")
+    data = folder_of(tmp_path, [ops.TrivialAugmentWide(interpolation=interpolation, fill=77)])
+    changes = [data.explain(0, epoch=epoch)["ops"][0]["ops"][0]["op"] for epoch in range(100)]
+    for name in ["ShearX", "ShearY", "Rotate"]:
+        assert changes.count(name) > 2
+        for epoch in (epoch for epoch, change in enumerate(changes) if change == name):
+            assert_matches(data, epoch=epoch)
+
+
 def test_hue_equals_pillow_for_every_colour(tmp_path):
     colours = np.arange(1 << 24, dtype="<u4").view(np.uint8).reshape(4096, 4096, 4)[..., :3]
     Image.fromarray(colours).save(tmp_path / "all.ppm")
