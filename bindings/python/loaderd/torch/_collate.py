@@ -21,6 +21,12 @@ def collate_by_default(samples: Sequence[Any], allocate: Allocate | None) -> Any
     return collate(samples, collate_fn_map=functions)
 
 
+def has_user_collation() -> bool:
+    """Whether a function has been added to torch's table of how to collate each type."""
+    modules = {getattr(function, "__module__", "") for function in default_collate_fn_map.values()}
+    return not modules <= {collate.__module__, __name__}
+
+
 def keep_out_of_dev_shm() -> None:
     """In a worker, `default_collate` would make a shared segment for every tensor."""
     if default_collate_fn_map[torch.Tensor] is collate_tensor_fn:

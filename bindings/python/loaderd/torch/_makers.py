@@ -13,7 +13,7 @@ from loaderd._dataset import Dataset
 from loaderd._native import Key, Task
 from loaderd._sample_rng import current
 from loaderd.torch import _transport
-from loaderd.torch._collate import collate_by_default
+from loaderd.torch._collate import collate_by_default, has_user_collation
 from loaderd.torch._generators import Generators, global_generators
 from loaderd.torch._held_generators import held_generators
 from loaderd.torch._native_batches import to_sample
@@ -106,8 +106,10 @@ class MapMaker:
         if not task.enter(number):
             raise Cancelled
         if task.follows_runs and (buffers := task.fetch(number)):
-            # A copy, because what cannot be collated is passed on as it is.
-            return _transport.unpack([bytearray(buffer) for buffer in buffers])
+            # The user's code could keep or change what it is shown, and the task may be redone.
+            if self.batch_transform is not None or has_user_collation():
+                buffers = [memoryview(bytearray(buffer)) for buffer in buffers]
+            return _transport.unpack(buffers)
         return self._get(key, index)
 
     def _get_or_replace(self, task: Task, number: int, key: Key, index: Any) -> _Made:

@@ -1,0 +1,108 @@
+"""Runs Python datasets under loaderd.torch and torch's DataLoader, in turns, with equal workers.
+
+tools/dev run python tools/benchmark/dataloader.py IMAGE_FOLDER
+"""
+
+import argparse
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch.utils import data
+from torchvision import datasets, transforms
+
+import loaderd
+from loaderd.torch import DataLoader, from_torchvision
+
+BATCH = 64
+Loaders = dict[str, Iterable[Any]]
+
+
+class ReadyMade(data.Dataset[Any]):
+    def __init__(self, shape: tuple[int, ...], distinct: int, length: int) -> None:
+        self.tensors = torch.rand(distinct, *shape)
+        self.length = length
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
+        return self.tensors[index % len(self.tensors)], index
+
+
+def photos(folder: str, length: int = 2048) -> data.Subset[Any]:
+    """Goes round a small folder, for an epoch long enough to time."""
+    steps = [
+        transforms.RandomResizedCrop(224),
+        transforms.RandomHorizontalFlip(),
+        transforms.ToTensor(),
+        transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
+    ]
+    files = datasets.ImageFolder(folder, transforms.Compose(steps))
+    return data.Subset(files, [number % len(files) for number in range(length)])
+
+
+def both(dataset: Any, workers: int) -> Loaders:
+    kinds = {"loaderd": DataLoader, "torch": data.DataLoader}
+    return {name: kind(dataset, BATCH, True, num_workers=workers) for name, kind in kinds.items()}
+
+
+def translated(folder: str, workers: int) -> Loaders:
+    native = from_torchvision(photos(folder, 8192))
+    return {
+        "from_torchvision": DataLoader(native, BATCH, True, num_workers=workers),
+        "Loader": loaderd.Loader(native, BATCH, True, num_workers=workers),
+    }
+
+
+def samples_per_second(loader: Any) -> float:
+    """Over a whole epoch, with the start of the workers."""
+    start = time.perf_counter()
+    for _ in loader:
+        pass
+    rate = len(loader.dataset) / (time.perf_counter() - start)
+    if hasattr(loader, "state_dict"):  # ends the prefetching, which would run in the other's turn
+        loader._handle.pause()
+    return rate
+
+
+def milliseconds_to_first_batch(loader: Any) -> float:
+    start = time.perf_counter()
+    batches = iter(loader)
+    next(batches)
+    return 1000 * (time.perf_counter() - start)
+
+
+def compare(name: str, loaders: Loaders, measure: Callable[[Any], float], rounds: int) -> None:
+    turns = [[measure(loader) for loader in loaders.values()] for _ in range(rounds)]
+    medians = [statistics.median(column) for column in zip(*turns, strict=True)]
+    figures = ", ".join(f"{who} {value:,.0f}" for who, value in zip(loaders, medians, strict=True))
+    ratio = statistics.median(ours / theirs for ours, theirs in turns)
+    print(f"{name}, {measure.__name__.replace('_', ' ')}: {figures}; {ratio:.2f}x", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", nargs="+", metavar="WORK")
+    arguments = parser.parse_args()
+    folder, workers = arguments.folder, arguments.workers
+    works: dict[str, tuple[Callable[[], Loaders], Callable[[Any], float]]] = {
+        "tensors": (lambda: both(ReadyMade((3, 224, 224), 256, 8192), workers), samples_per_second),
+        "rows": (lambda: both(ReadyMade((32,), 100_000, 100_000), workers), samples_per_second),
+        "photos": (lambda: both(photos(folder), workers), samples_per_second),
+        "translated": (lambda: translated(folder, workers), samples_per_second),
+        "start": (lambda: both(photos(folder), workers), milliseconds_to_first_batch),
+    }
+    for name in arguments.only or works:
+        make, measure = works[name]
+        compare(name, make(), measure, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
