@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "loader/pixels/filter_weights.hpp"
+#include "loader/pixels/tensor_writer.hpp"
 
 // Every step moves rows and columns independently, so a whole recipe comes down to two lists of
 // stored positions, and the mask is read once.
@@ -69,14 +71,21 @@ struct Sides {
   void operator()(const EditStep&) {}
 };
 
-void write_row(const uint16_t* stored, std::span<const int> columns, int64_t padding,
-               std::span<const int64_t> remap, int64_t* result) {
-  for (const int column : columns) {
-    if (column == Border::kFilled) {
-      *result++ = padding;
-    } else {
-      *result++ = stored[column] < remap.size() ? remap[stored[column]] : stored[column];
+// Leaves the columns of padding as they are.
+void sample_row(const uint16_t* stored, std::span<const int> columns,
+                std::span<const int64_t> remap, int64_t* line) {
+  const size_t width = columns.size();
+  const auto sample = [=](auto class_of) {
+#pragma GCC unroll 4
+    for (size_t x = 0; x < width; ++x) {
+      if (columns[x] != Border::kFilled) [[likely]]
+        line[x] = class_of(stored[columns[x]]);
     }
+  };
+  if (remap.empty()) {
+    sample([](int64_t value) { return value; });
+  } else {
+    sample([remap](int64_t value) { return value < std::ssize(remap) ? remap[value] : value; });
   }
 }
 
@@ -85,17 +94,17 @@ void write_row(const uint16_t* stored, std::span<const int> columns, int64_t pad
 void write_mask(const Mask& mask, const Recipe& recipe, const MaskValues& values, int64_t* result) {
   Sides sides{Side(mask.size().width), Side(mask.size().height)};
   for (const Step& step : recipe.steps()) std::visit(sides, step);
-  const std::vector<int>& rows = sides.rows.sources();
-  const size_t width = recipe.size().width;
-  for (size_t y = 0; y < rows.size(); ++y, result += width) {
-    if (rows[y] == Border::kFilled) {
-      std::fill_n(result, width, values.padding);
-    } else if (y > 0 && rows[y] == rows[y - 1]) {
-      std::copy_n(result - width, width, result);
-    } else {
-      write_row(mask.row(rows[y]), sides.columns.sources(), values.padding, values.remap, result);
-    }
+  const std::vector<int64_t> padding(recipe.size().width, values.padding);
+  std::vector<int64_t> line = padding;
+  int row_in_line = Border::kFilled;
+  for (const int row : sides.rows.sources()) {
+    const bool filled = row == Border::kFilled;
+    if (!filled && std::exchange(row_in_line, row) != row)
+      sample_row(mask.row(row), sides.columns.sources(), values.remap, line.data());
+    stream_bytes(bytes_of(std::span(filled ? padding : line)), reinterpret_cast<uint8_t*>(result));
+    result += line.size();
   }
+  TensorWriter::finish();
 }
 
 }  // namespace loaderd

@@ -134,6 +134,16 @@ void encode_channels_last(const Target& target, const Line& line, int y) {
 
 }  // namespace
 
+void stream_in_lanes(Bytes from, uint8_t* to) {
+  const hn::CappedTag<uint8_t, kCacheLineBytes> tag;
+  const size_t begin = std::min(from.size(), -reinterpret_cast<uintptr_t>(to) % kCacheLineBytes);
+  const size_t end = from.size() - (from.size() - begin) % kCacheLineBytes;
+  std::ranges::copy(from.first(begin), to);
+  for (size_t at = begin; at < end; at += hn::Lanes(tag))
+    hn::Stream(hn::LoadU(tag, &from[at]), tag, to + at);
+  std::ranges::copy(from.subspan(end), to + end);
+}
+
 TensorWriter::Kernel choose_encoder(DType dtype, bool channels_last) {
   if (dtype == kUint8) return copy_line;
   if (dtype == kFloat32) {
@@ -149,6 +159,9 @@ HWY_AFTER_NAMESPACE();
 namespace loaderd {
 
 HWY_EXPORT(choose_encoder);
+HWY_EXPORT(stream_in_lanes);
+
+void stream_bytes(Bytes from, uint8_t* to) { HWY_DYNAMIC_DISPATCH(stream_in_lanes)(from, to); }
 
 void TensorWriter::begin(const TensorFormat& format, Size size, void* tensor) {
   const auto plane_row_bytes = static_cast<ptrdiff_t>(size.width * format.dtype().bytes());

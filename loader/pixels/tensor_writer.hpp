@@ -30,4 +30,7 @@ class TensorWriter {
   Scratch<uint8_t> interleaved_;
 };
 
+// Copies into a batch, around the cache. `TensorWriter::finish` must follow.
+void stream_bytes(Bytes from, uint8_t* to);
+
 }  // namespace loaderd
