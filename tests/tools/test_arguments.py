@@ -7,6 +7,7 @@ import pytest
 import loaderd
 from support import containers
 from support.command import answer, complaint, digest_of, run
+from support.data import make_photo
 from support.streams import small_crops
 
 CROP = [{"op": "RandomResizedCrop", "size": 16}]
@@ -47,6 +48,19 @@ def test_a_folder_with_no_classes_is_one_class(photos, tmp_path):
     assert answer("check", photos / "class0")["checked"] == 13
     np.save(tmp_path / "cloud.npy", np.zeros((5, 3), np.float32))
     assert answer("check", tmp_path)["checked"] == 1
+
+
+def test_a_voc_folder_is_paired(tmp_path):
+    for folder in ["JPEGImages", "SegmentationClass"]:
+        (tmp_path / folder).mkdir()
+        make_photo(0, 9, 9).convert("L").save(tmp_path / folder / "a.png")
+    assert answer("check", tmp_path)["checked"] == 1
+
+
+def test_a_folder_of_splits_gets_a_warning(photos, tmp_path):
+    for split in ["train", "val"]:
+        (tmp_path / split).symlink_to(photos)
+    assert f"for one split, give {tmp_path}/train" in run("check", tmp_path).stderr
 
 
 @pytest.mark.parametrize(
@@ -95,6 +109,12 @@ def test_a_path_that_could_mean_two_folders_is_refused(photos, tmp_path):
         (["bench", "comma.json"], "comma.json is not JSON: parse error at line 1, column 16"),
         (["bench", "deep.json"], "nested deeper than the limit"),
         (["bench", CROP], "a description is an object"),
+        (["bench", "caf\udce9"], "is not UTF-8"),
+        (["check", {"dataset": "mix", "datasets": [], "weights": []}], "datasets"),
+        (
+            ["verify", {"dataset": "Range", "length": 9, "loader": {"batch_size": "2"}}],
+            "batch_size",
+        ),
         (["check"], "DATA is required"),
         (["diff", "photos"], "B is required"),
     ],

@@ -96,6 +96,12 @@ def test_entropy_is_caught_and_its_field_named(make, field):
     assert "os.urandom" in verdict.cause
 
 
+@pytest.mark.parametrize("full", [np.full, torch.full])
+def test_arrays_that_differ_are_shown_by_their_sums(full):
+    first = verify(Made(lambda dataset: full((2, 3), dataset.calls), length=1), epochs=2).first
+    assert (first.expected, first.found) == ("int64[2, 3] with sum 6", "int64[2, 3] with sum 12")
+
+
 def test_a_counter_is_caught():
     verdict = verify(Made(lambda dataset: dataset.calls, start=23), seed=1)
     assert not verdict

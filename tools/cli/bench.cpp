@@ -140,10 +140,11 @@ std::string list_times(const Json& times) {
 
 void print(const Setup& setup, const Json& result) {
   const Json memory = result["memory_bytes"];
-  say("data         {}: {} samples, opened in {:.0f} ms", setup.name, result["length"].count(),
+  say("data         {}: {} of {} samples, opened in {:.0f} ms", setup.name,
+      setup.description["dataset"].text(), result["length"].count(),
       1e3 * result["open_seconds"].number());
   say("loader       {}, batches of {}, seed {}, {}, {}",
-      counted(result["num_workers"].count(), "worker"), result["batch_size"].count(),
+      counted(result["num_workers"].count(), "worker"), result["batch_size"].dump(),
       result["seed"].count(), result["shuffle"].is_true() ? "shuffled" : "in order",
       result["simd"].text());
   say("throughput   {:.0f} samples/s ({} in {:.1f} s)", result["samples_per_second"].number(),

@@ -31,6 +31,9 @@ constexpr Kind kShards[] = {
     {"TFRecord", "*@(.tfrec?(ord|ords)?(-+([0-9]))|-of-+([0-9]))?(.gz)"},
 };
 
+constexpr std::pair<const char*, const char*> kSegmentationFolders[] = {
+    {"images", "masks"}, {"JPEGImages", "SegmentationClass"}};
+
 bool is_named_like(const fs::path& path, const Kind& kind) {
   return fnmatch(kind.names, path.filename().c_str(), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
@@ -95,10 +98,17 @@ Json describe(const Kind& kind, const Json& place) {
 // Class folders come before shards, since archives are often left beside what they held.
 Json describe_folder(const fs::path& root) {
   const Listing listing(root);
-  if (listing.folders == std::set{root / "images", root / "masks"}) {
+  const auto has = [&](const char* name) { return listing.folders.contains(root / name); };
+  for (const auto& [images, masks] : kSegmentationFolders) {
+    if (!has(images) || !has(masks)) continue;
     return Json::object({{"dataset", "Segmentation"},
-                         {"images", (root / "images").string()},
-                         {"masks", (root / "masks").string()}});
+                         {"images", (root / images).string()},
+                         {"masks", (root / masks).string()}});
+  }
+  if (has("train") && (has("val") || has("valid") || has("validation") || has("test"))) {
+    fmt::print(stderr,
+               "loaderd: warning: each subfolder is taken as a class; for one split, give {}\n",
+               printable((root / "train").string()));
   }
   if (listing.folders_hold(kImages)) return describe(kImages, root.string());
   if (listing.folders_hold(kClouds)) return describe(kClouds, root.string());
@@ -136,6 +146,9 @@ Json anchor(const Json& value, const fs::path& folder, Anchoring anchoring) {
 }  // namespace
 
 Json describe_path(const fs::path& path) {
+  if (Json::parse(Json(path.string()).dump()).text() != path.string()) {
+    fail("the path {} is not UTF-8; rename it, or give a link to it", path.string());
+  }
   if (fs::is_directory(path)) return describe_folder(path);
   const std::vector<fs::path> files = matches(path);
   if (files.empty()) fail("there is no file or folder '{}'", path.string());

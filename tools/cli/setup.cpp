@@ -146,8 +146,8 @@ Setup Setup::read(const Flags& flags, uint32_t photo_count) {
   return setup;
 }
 
-uint64_t Setup::batch_size(const Dataset& dataset, uint64_t usual) const {
-  if (!options["batch_size"].is_null()) return options["batch_size"].count();
+Json Setup::batch_size(const Dataset& dataset, uint64_t usual) const {
+  if (!options["batch_size"].is_null()) return options["batch_size"];
   return can_batch(dataset) ? usual : 1;
 }
 
@@ -178,8 +178,8 @@ Json change_parts(const Json& description, const std::function<Json(const Json&)
   if (description["data"].is_object()) {
     return description.with({{"data", change_parts(description["data"], change)}});
   }
-  if (!description["datasets"].is_list()) return change(description);
   std::vector<Json> parts = description["datasets"].items();
+  if (!description["datasets"].is_list() || parts.empty()) return change(description);
   for (Json& part : parts) part = change_parts(part, change);
   return description.with({{"datasets", Json::list(parts)}});
 }

@@ -21,7 +21,7 @@ struct Setup {
   static Setup read(const Flags& flags, uint32_t photo_count = 0);
 
   // The one that was given, else `usual` if the samples can share a batch.
-  uint64_t batch_size(const Dataset& dataset, uint64_t usual) const;
+  Json batch_size(const Dataset& dataset, uint64_t usual) const;
   Dataset open() const { return Dataset(description.dump()); }
   Loader load(const Dataset& dataset, const Json::Members& changes = {}) const {
     return Loader(dataset, options.with(changes).dump());

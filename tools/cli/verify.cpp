@@ -173,11 +173,12 @@ ExitCode verify(const Flags& flags) {
   const uint64_t samples = std::min(flags.samples.value_or(kSamples), dataset.size());
   if (samples == 0) fail("{} has no samples", setup.name);
   const uint64_t usual_size = std::clamp<uint64_t>(samples / kMinSteps, 1, kBatchSize);
-  const uint64_t batch_size = setup.batch_size(dataset, usual_size);
+  const Json batch_size = setup.batch_size(dataset, usual_size);
   // Which samples drop_last drops depends on the batch size and the world size.
   setup.options =
       alone(setup.options)
           .with({{"batch_size", batch_size}, {"device", Json()}, {"drop_last", Json()}});
+  setup.load(dataset);  // Wrong options are refused before anything is printed.
   const uint64_t epochs = flags.epochs.value_or(2);
   if (!flags.json) {
     say("{}: {} of {} samples an epoch, for {}", setup.name, samples, dataset.size(),
@@ -187,7 +188,8 @@ ExitCode verify(const Flags& flags) {
   Verifier verifier(setup, dataset, samples, epochs);
   std::vector<Json> rows;
   bool same = true;
-  for (const Variant& variant : list_variants(flags, batch_size, can_batch(dataset))) {
+  for (const Variant& variant :
+       list_variants(flags, static_cast<uint64_t>(batch_size.number()), can_batch(dataset))) {
     const Json& row = rows.emplace_back(verifier.judge(variant));
     if (row["result"] == "skipped" && flags.device) fail("{}", row["detail"].text());
     same &= row["result"] == "same" || row["result"] == "skipped";

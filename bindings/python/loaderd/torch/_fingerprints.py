@@ -83,7 +83,18 @@ def _summarise(value: Any) -> str:
             return "a nested tensor"
         if all(side == 1 for side in value.shape):
             return reprlib.repr(value.item())
-        return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}"
+        kind = f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}"
+        total = _total(value)
+        return kind if total is None else f"{kind} with sum {total:.9g}"
     if value is None or isinstance(value, int | float | str | bytes | list | tuple):
         return reprlib.repr(value)
     return f"a {type(value).__name__}"
+
+
+def _total(values: Any) -> float | None:
+    if not isinstance(values, torch.Tensor):
+        with np.errstate(all="ignore"):
+            return float(values.sum(dtype=np.float64)) if values.dtype.kind in "biuf" else None
+    if values.layout != torch.strided or values.is_quantized or values.is_complex():
+        return None
+    return float(values.detach().double().sum())
