@@ -29,9 +29,9 @@ struct Ranks {
 
 // A loader that does not shard may still be one of several, unless it was told otherwise.
 Ranks find_ranks(const Options& options) {
-  const bool told = !Value::parse(options.json, "the loader's options")["world_size"].is_null();
-  if (told || options.sharding.world_size > 1)
+  if (options.rank_given || options.sharding.world_size > 1) {
     return {options.sharding.rank, options.sharding.world_size};
+  }
   if (options.sampler && options.sampler->world_size > 1) {
     return {options.sampler->rank, options.sampler->world_size};
   }

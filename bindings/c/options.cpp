@@ -131,6 +131,7 @@ Options Options::parse(std::string_view json) {
   options.sharding.batch_size = given["batch_size"].integer(1, kMaxBatchSize);
   options.sharding.drop_last = given["drop_last"].boolean();
   read_ranks(given, options.sharding);
+  options.rank_given = !given["rank"].is_null();
   if (!given["sampler"].is_null()) options.sampler = read_sampler(given["sampler"]);
 
   const Value workers = given["num_workers"];

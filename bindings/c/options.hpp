@@ -32,6 +32,7 @@ struct Options {
   bool shuffle = false;
   std::optional<Pad> pad;
   Sharding sharding;  // without `length` and `pad`, which depend on the plan
+  bool rank_given = false;
   std::optional<Sampler> sampler;
   uint32_t worker_count = 0;
   uint32_t prefetch = 1;

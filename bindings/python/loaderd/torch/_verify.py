@@ -87,7 +87,7 @@ def _judge(trials: Trials, variants: list[Variant]) -> tuple[list[Run], list[Dif
     if not any(reference.epochs):
         raise ArgumentError(f"this {type(trials.dataset).__name__} has no samples")
     runs = [Run(variants[0].name, "same", f"{reference.digest:016x}")]
-    differences = []
+    differences: list[Difference] = []
     time.sleep(_PAUSE_SECONDS)
     for variant in variants[1:]:
         rebatches = variant.batch_size != variants[0].batch_size or variant.world_size > 1
