@@ -26,6 +26,14 @@ const std::string own_folder = [] {
   return std::filesystem::canonical(library.dli_fname, ignored).parent_path().string();
 }();
 
+// Each run wakes the coordinator, so runs are as long as leaves every worker enough of them: two in
+// a lone batch, and four among several.
+uint32_t choose_run_length(uint64_t batch_size, uint64_t open_batches, uint64_t workers) {
+  if (workers == 0) return kInlineRunLength;
+  const uint64_t samples = batch_size * std::max<uint64_t>(2, open_batches);
+  return std::clamp<uint64_t>(samples / (4 * workers), 1, kMaxRunLength);
+}
+
 pid_t spawn_coordinator(const shm::Segment& index, const std::string& options,
                         std::span<const int> pool_descriptors) {
   std::vector<int> descriptors{index.descriptor()};
@@ -66,9 +74,9 @@ Runner native_runner(const SharedDataset& shared, const Options& options) {
                         : make_process_pool(slots, {workers, options.timeout_seconds, launch});
   };
   const auto model = make_producer();
-  const auto shape_job = [workers, has_finish = model->has_finish()](uint32_t count, bool) {
-    const uint32_t run_length =
-        workers == 0 ? kInlineRunLength : std::clamp(count / (2 * workers), 1U, kMaxRunLength);
+  const auto shape_job = [workers, prefetch = options.prefetch, has_finish = model->has_finish()](
+                             uint32_t count, bool first) {
+    const uint32_t run_length = choose_run_length(count, first ? 1 : prefetch, workers);
     return Job{.sample_count = count, .run_length = run_length, .has_finish = has_finish};
   };
   Runner runner{
