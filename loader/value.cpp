@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "loader/error.hpp"
 
@@ -14,6 +15,37 @@ namespace {
 using nlohmann::json;
 
 constexpr size_t kMaxQuotedBytes = 80;
+
+// The destructor of a json that has items allocates, and so aborts when memory has run out.
+void empty_out(json& value) noexcept {
+  if (auto* items = value.get_ptr<json::array_t*>()) {
+    for (json& item : *items) empty_out(item);
+    items->clear();
+  } else if (auto* members = value.get_ptr<json::object_t*>()) {
+    for (auto& member : *members) empty_out(member.second);
+    members->clear();
+  }
+}
+
+// A large document is built in place in one of these, never in a temporary.
+std::shared_ptr<json> make_document() {
+  return {new json, [](json* document) {
+            empty_out(*document);
+            delete document;
+          }};
+}
+
+void copy_into(json& target, const json& source) {
+  if (source.is_array()) {
+    target = json::array();
+    for (const json& item : source) copy_into(target.emplace_back(), item);
+  } else if (source.is_object()) {
+    target = json::object();
+    for (const auto& member : source.items()) copy_into(target[member.key()], member.value());
+  } else {
+    target = source;
+  }
+}
 
 // So that 1 and 1.0 print alike.
 void unify_numbers(json& value) {
@@ -50,12 +82,19 @@ Value Value::parse(std::string_view text, const std::string& name) {
   if (is_too_deep(text)) {
     fail(ErrorKind::argument, "{} is nested deeper than the limit of {}", name, kMaxJsonDepth);
   }
+  const std::shared_ptr<json> document = make_document();
+  std::istringstream stream{std::string(text)};
   try {
-    return {std::make_shared<const json>(json::parse(text)), name};
+    stream >> *document;
   } catch (const json::exception& error) {
     const std::string_view cause = error.what();
     fail(ErrorKind::argument, "{} is not valid JSON: {}", name, cause.substr(cause.find("] ") + 2));
   }
+  if (!(stream >> std::ws).eof()) {
+    fail(ErrorKind::argument, "{} is not valid JSON: more follows its end, at byte {}", name,
+         static_cast<int64_t>(stream.tellg()));
+  }
+  return {document, name};
 }
 
 Value Value::bind(const std::string& name, const Parameters& parameters) const {
@@ -69,7 +108,8 @@ Value Value::bind(const std::string& name, const Parameters& parameters) const {
            fmt::to_string(fmt::join(known, ", ")));
     }
   }
-  auto bound = std::make_shared<json>(*json_);
+  const std::shared_ptr<json> bound = make_document();
+  copy_into(*bound, *json_);
   for (const auto& [key, default_json] : parameters) {
     if (bound->contains(key)) continue;
     if (default_json == nullptr) fail(ErrorKind::argument, "{} needs '{}'", name, key);

@@ -22,6 +22,8 @@ using Clock = std::chrono::steady_clock;
 
 // How long an idle worker gets to flush its output and exit, and a killed one to be gone.
 constexpr int kExitMs = 500;
+// A killed worker with much memory to free may take a while.
+constexpr double kUnkillableSeconds = 5;
 
 shm::Descriptor adopt(int number) {
   fcntl(number, F_SETFD, FD_CLOEXEC);
@@ -130,12 +132,24 @@ class Coordinator {
     while (!worker.sentence && channel.done.pop()) scheduler_.task_done(number);
     if (worker.exited) return bury(number);
 
-    if (!scheduler_.busy(number) || control_.timeout_seconds == 0) {
+    if (worker.sentence) {
+      await_exit(worker);
+    } else if (!scheduler_.busy(number) || control_.timeout_seconds == 0) {
       worker.stall = {};
     } else if (worker.stall.observe(channel.progress.ticks(), slept_) > control_.timeout_seconds) {
       worker.sentence = Death{.sample = channel.progress.sample(), .timed_out = true};
       worker.process->kill();
+      worker.stall = {};
     }
+  }
+
+  // Its pending system call may still write to its slot, so the whole pool has to be given up.
+  void await_exit(Worker& worker) const {
+    if (worker.stall.observe(0, slept_) <= kUnkillableSeconds) return;
+    fail(ErrorKind::resource,
+         "the worker with pid {} outlasted timeout={} seconds and cannot be killed; it is stuck in "
+         "the kernel, as on storage that has stopped answering",
+         worker.process->pid(), control_.timeout_seconds);
   }
 
   void bury(uint32_t number) {

@@ -9,7 +9,7 @@ import pytest
 
 import loaderd
 from support import pinned
-from support.data import ROOT
+from support.data import ROOT, write_photos
 
 # With no compiled objects to reuse, the first test builds the whole library.
 pytestmark = pytest.mark.timeout(1800)
@@ -92,8 +92,16 @@ def test_ranks_under_mpirun_share_the_pinned_stream(run, build, description, epo
         check_means(output, epochs)
 
 
+def test_the_manuals_example_runs(run, build, tmp_path):
+    (code,) = re.findall("```cpp(.*?)```", (ROOT / "docs" / "c-api.md").read_text(), re.DOTALL)
+    (tmp_path / "manual.cpp").write_text(code)
+    write_photos(tmp_path / "photos", 8)
+    program = build(tmp_path / "manual.cpp", "c++", "-std=c++20")
+    assert run("env", "--chdir", tmp_path, program) == f"{8 * 3 * 224 * 224} values\n" * 2
+
+
 def test_the_command_gets_the_pinned_stream(run, prefix, description):
-    flags = ["--json", "--seed", "7", "--epochs", "2"]
+    flags = ["--json", "--seed", "7", "--epochs", "2", "--seconds", "0"]
     report = json.loads(run(prefix / "bin" / "loaderd", "bench", description, *flags))
     assert int(report["digest"], 16) == pinned.DIGEST
 

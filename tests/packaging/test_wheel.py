@@ -39,7 +39,7 @@ def test_python_gets_the_pinned_stream(run, programs, description):
 
 
 def test_the_command_gets_the_pinned_stream(run, programs, description):
-    flags = ["--json", "--seed", "7", "--epochs", "2"]
+    flags = ["--json", "--seed", "7", "--epochs", "2", "--seconds", "0"]
     report = json.loads(run(programs / "loaderd", "bench", description, *flags))
     assert int(report["digest"], 16) == pinned.DIGEST
 

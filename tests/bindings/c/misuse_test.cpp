@@ -114,7 +114,8 @@ TEST_CASE("text that is not the JSON asked for is refused") {
   const Loader loader(dataset);
   loaderd_dataset* other_dataset = nullptr;
   loaderd_loader* other_loader = nullptr;
-  for (const char* text : {"", "{", "[]", "null", "7", "\"\xff\"", "\"\\", R"({"x": 1e999})"}) {
+  for (const char* text :
+       {"", "{", "[]", "null", "7", "\"\xff\"", "\"\\", R"({"x": 1e999})", "{} {}"}) {
     CAPTURE(text);
     check_refused(loaderd_dataset_open(text, &other_dataset), "the description");
     check_refused(loaderd_open(dataset.get(), text, nullptr, &other_loader), "options");

@@ -1,3 +1,4 @@
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -81,6 +82,33 @@ TEST_CASE("a sample that kills its workers is named with the signal") {
 
 TEST_CASE("a sample that never ends is named after the timeout") {
   check_second_batch_fails(hang_at_six, LOADERD_ERROR_WORKER, "sample 6 timed out");
+}
+
+TEST_CASE("a worker that cannot be killed is an error and not a hang") {
+  Loader loader(noise(12, hang_at_six), R"({"batch_size": 4, "num_workers": 1, "timeout": 1})");
+  loader.next();
+  // A tracer holds it on its way out, as a file system that never answers would.
+  const pid_t worker = processes(loader).back();
+  if (ptrace(PTRACE_SEIZE, worker, nullptr, static_cast<long>(PTRACE_O_TRACEEXIT)) != 0) {
+    MESSAGE("skipped: needs ptrace");
+    return;
+  }
+  CHECK_THROWS_WITH_AS(loader.next(), doctest::Contains("cannot be killed"), Error);
+  CHECK(loader.progress().position == 4);
+  CHECK(ptrace(PTRACE_DETACH, worker, nullptr, nullptr) == 0);
+}
+
+TEST_CASE("a callback's workers are forked safely from a trainer whose threads are busy") {
+  Loader calm(noise(23), kInline);
+  const Rows expected = read_pass(calm);
+  const auto churn = [](const std::stop_token& stop) {
+    while (!stop.stop_requested()) Loader(noise(8), kInline).next();
+  };
+  const std::array threads{std::jthread(churn), std::jthread(churn)};
+  for (int round = 0; round < 20; ++round) {
+    Loader loader(noise(23), kTwoWorkers);
+    CHECK((read_pass(loader) == expected));
+  }
 }
 
 TEST_CASE("a wait can run out, and closing ends even a stuck worker") {

@@ -84,6 +84,7 @@ def test_every_simd_target_gives_the_same_bytes(photos, monkeypatch):
 
 def test_the_command_line_gives_the_same_digest(photos):
     flags = ["--json", "--seed", "7", "--epochs", "2", "--workers", "3", "--batch-size", "5"]
+    flags += ["--seconds", "0"]
     report = json.loads(subprocess.check_output(["loaderd-cli", "bench", photos, *flags]))
     assert int(report["digest"], 16) == digest_of(loaderd.ImageFolder(photos, train_ops()), 2)
 

@@ -190,6 +190,27 @@ def give_oversized_json(*_):
             _native.Dataset(text)
 
 
+def give_json_that_does_not_fit_in_memory(*_):
+    labels = '{"dataset": "Range", "length": 1000000, "targets": [' + "0," * 999_999 + "0]}"
+    for spare_mib in range(4, 100, 8):
+        cap_memory_and_time(spare_mib * MIB)
+        with pytest.raises(loaderd.ResourceError, match="out of memory"):
+            _native.Dataset(labels)
+    cap_memory_and_time()
+    assert _native.Dataset(labels).length() == 10**6
+
+
+def load_an_image_that_does_not_fit_in_memory(_, folder):
+    Path(folder, "0.ppm").write_bytes(b"P6 13000 13000 255 ")
+    os.truncate(Path(folder, "0.ppm"), 500 * MIB)
+    data = loaderd.ImageFolder(folder, [ops.Resize((8, 8))], classes=["."])
+    cap_memory_and_time(64 * MIB)
+    for num_workers in [0, 1]:
+        # A replacement would make the stream depend on the machine.
+        with pytest.raises(loaderd.ResourceError, match="0.ppm: out of memory"):
+            list(loaderd.Loader(data, num_workers=num_workers, on_error="replace"))
+
+
 def resume_a_billion_samples_on_1024_ranks(*_):
     cap_memory_and_time()
     data = loaderd.Range(10**9)
@@ -210,6 +231,8 @@ def resume_a_billion_samples_on_1024_ranks(*_):
         read_oversized_files,
         ask_for_oversized_batches,
         give_oversized_json,
+        give_json_that_does_not_fit_in_memory,
+        load_an_image_that_does_not_fit_in_memory,
         resume_a_billion_samples_on_1024_ranks,
     ],
 )
