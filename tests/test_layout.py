@@ -24,7 +24,7 @@ def includes_from_elsewhere(folder, allowed):
     ]
 
 
-@pytest.mark.parametrize("folder", ["rng", "shm", "loader", "workers", "bindings"])
+@pytest.mark.parametrize("folder", ["rng", "shm", "loader", "workers", "gpu", "bindings"])
 def test_a_folder_uses_only_those_listed_for_it(folder):
     assert includes_from_elsewhere(folder, {folder, *USES[folder]}) == []
 

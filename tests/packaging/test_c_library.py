@@ -22,7 +22,8 @@ STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 def prefix(run, copy_of_sources, tmp_path_factory):
     prefix = tmp_path_factory.mktemp("prefix")
     with copy_of_sources() as sources:
-        run("meson", "setup", sources / "build", sources, f"--prefix={prefix}", "--libdir=lib")
+        options = [f"--prefix={prefix}", "--libdir=lib", "-Dcuda=disabled"]
+        run("meson", "setup", sources / "build", sources, *options)
         run("meson", "install", "-C", sources / "build", CCACHE_BASEDIR=sources)
     return prefix
 

@@ -27,7 +27,7 @@ def programs(run, copy_of_sources, tmp_path_factory):
     with copy_of_sources() as sources:
         # An isolated build would find nanobind at a new path, and compile it again.
         build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
-        run(*build, "--outdir", folder, sources, CCACHE_BASEDIR=sources)
+        run(*build, "-Csetup-args=-Dcuda=disabled", "--outdir", folder, sources, CCACHE_BASEDIR=sources)
     (wheel,) = folder.glob("*.whl")
     run("uv", "venv", "--python", sys.executable, folder / "venv")
     run("uv", "pip", "install", "--python", folder / "venv", wheel)
@@ -47,6 +47,11 @@ def test_the_command_gets_the_pinned_stream(run, programs, description):
 def test_the_wheel_has_the_librarys_version(run, programs):
     code = "import importlib.metadata; print(importlib.metadata.version('loaderd'))"
     assert run(programs / "python", "-c", code).strip() == loaderd.__version__
+
+
+def test_a_gpu_that_the_wheel_was_built_without_is_a_clear_error(run, programs):
+    code = "import loaderd; list(loaderd.Loader(loaderd.Range(1), device='cuda'))"
+    assert "DeviceError" in run(programs / "python", "-c", code, status=1)
 
 
 def test_torch_is_optional(run, programs):

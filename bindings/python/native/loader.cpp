@@ -21,10 +21,10 @@ thread_local Delivery* delivery = nullptr;
 // `context` is a function of the size and the device, which returns an address and its owner. The
 // owner goes to Python with the tensor, so the library has nothing to free.
 void* allocate(void* context, uint64_t bytes, int32_t device_id, void* /*stream*/) noexcept {
-  const nb::gil_scoped_acquire held;
+  const GilHeld held;
   try {
-    const auto [address, owner] = nb::cast<std::pair<uintptr_t, nb::object>>(
-        nb::handle(static_cast<PyObject*>(context))(bytes, device_id));
+    const auto [address, owner] = nb::cast<std::pair<uintptr_t, nb::object>>(sleep_if_ended(
+        [&] { return nb::handle(static_cast<PyObject*>(context))(bytes, device_id); }));
     return delivery->allocations.emplace(to_pointer(address), owner).first->first;
   } catch (...) {
     delivery->failure = std::current_exception();

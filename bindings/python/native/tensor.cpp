@@ -38,7 +38,7 @@ struct OwnedTensor {
     if (device()) {
       owner = nb::module_::import_("numpy").attr("empty")(view.bytes, "uint8");
       data = Buffer(owner).data();
-      const nb::gil_scoped_release released;
+      const GilReleased released;
       batch.read(0, data);
     }
     const std::vector<size_t> shape(view.shape, view.shape + view.rank);

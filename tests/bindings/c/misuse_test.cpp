@@ -55,6 +55,9 @@ TEST_CASE("NULL for a dataset or a batch is refused by name") {
   check_nulls(loaderd_batch_tensor, batch.get(), 0, &tensor);
   check_nulls(loaderd_batch_find, batch.get(), "noise", &tensor);
   check_nulls(loaderd_batch_export, batch.get(), 0, &exported);
+  check_nulls(loaderd_batch_select, batch.get(), 0, &sample);
+  check_nulls(loaderd_batch_read, batch.get(), 0, &count);
+  check_refused(loaderd_batch_use_on(nullptr, nullptr), "'batch'");
   check_nulls(loaderd_dataset_open, "{}", &opened);
   check_nulls(loaderd_dataset_length, dataset.get(), &count);
   check_nulls(loaderd_dataset_info, dataset.get(), &json);
