@@ -34,7 +34,8 @@ Device* open_device(const std::string& path, int id) {
   if (version != kVersion) {
     fail(ErrorKind::device, "{} is version {}, but loaderd is {}", path, version, kVersion);
   }
-  return find_function<decltype(&loaderd_module_open)>(module, path, "loaderd_module_open")(id);
+  return find_function<decltype(&loaderd_module_open)>(module, path, "loaderd_module_open")(
+      id, [](const std::string& message) { throw Error(ErrorKind::device, message); });
 }
 
 }  // namespace

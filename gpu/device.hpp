@@ -43,6 +43,9 @@ class Device {
   virtual void launch(Kernel kernel, const Launch& launch, Stream stream) = 0;
 };
 
+// Throws the library's device Error, so that a module needs none of the library's dependencies.
+using Raise = void (*)(const std::string& message);
+
 // For the device that is current on the calling thread.
 inline constexpr int kCurrentDevice = -1;
 
@@ -51,5 +54,6 @@ inline constexpr int kCurrentDevice = -1;
 // What a module exports. The caller deletes the device.
 extern "C" {
 [[gnu::visibility("default")]] const char* loaderd_module_version();
-[[gnu::visibility("default")]] loaderd::gpu::Device* loaderd_module_open(int id);
+[[gnu::visibility("default")]] loaderd::gpu::Device* loaderd_module_open(int id,
+                                                                         loaderd::gpu::Raise raise);
 }

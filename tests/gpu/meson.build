@@ -1,7 +1,6 @@
 # Not installed. Tests load it in place of the CUDA module.
 fake_device = shared_library('loaderd-fake-cuda', 'fake/device.cpp', 'fake/kernels.cpp',
   include_directories: root_include,
-  dependencies: dependency('fmt').partial_dependency(compile_args: true),
   gnu_symbol_visibility: 'inlineshidden')
 configure_file(output: 'fake_path.hpp',
   configuration: {'LOADERD_FAKE_MODULE': '"@0@"'.format(fake_device.full_path())})

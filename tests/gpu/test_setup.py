@@ -1,6 +1,8 @@
 """Choosing a device, and what is said when there is none."""
 
-import ctypes.util
+import contextlib
+import ctypes
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -28,9 +30,10 @@ def test_no_module_is_an_error(data, monkeypatch, tmp_path, content, message):
         loaderd.Loader(data, device="cuda")
 
 
-@pytest.mark.skipif(not MODULE.exists(), reason="needs a build with nvcc")
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 def test_no_driver_is_an_error(data, monkeypatch):
-    if ctypes.util.find_library("cuda"):
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1")
         pytest.skip("needs a machine with no NVIDIA driver")
     monkeypatch.delenv("LOADERD_CUDA_MODULE", raising=False)
     with pytest.raises(loaderd.DeviceError, match="NVIDIA driver is missing"):

@@ -33,7 +33,8 @@ std::vector<Cell> draw_cells(const Setup& setup, uint64_t wanted) {
   const std::span<const int64_t> targets = dataset.targets();
   Loader loader = setup.load(dataset, {{"batch_size", setup.batch_size(dataset, wanted)},
                                        {"num_workers", uint64_t{0}},
-                                       {"device", Json()}});
+                                       {"device", Json()},
+                                       {"device_decode", Json()}});
   std::vector<Cell> cells;
   while (const std::optional<Batch> next = next_batch(loader)) {
     const Batch& batch = *next;

@@ -65,7 +65,7 @@ Json compare_settings(const Json& header_a, const Json& header_b) {
                            "batch_size", "world_size", "loaderd", "simd"}) {
     compare_in(header_a, header_b, name);
   }
-  for (const char* name : {"drop_last", "on_error", "device"}) {
+  for (const char* name : {"drop_last", "on_error", "device", "device_decode"}) {
     compare_in(header_a["options"], header_b["options"], name);
   }
   if (header_a["description"].is_object() && header_b["description"].is_object()) {

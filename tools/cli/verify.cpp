@@ -175,9 +175,11 @@ ExitCode verify(const Flags& flags) {
   const uint64_t usual_size = std::clamp<uint64_t>(samples / kMinSteps, 1, kBatchSize);
   const Json batch_size = setup.batch_size(dataset, usual_size);
   // Which samples drop_last drops depends on the batch size and the world size.
-  setup.options =
-      alone(setup.options)
-          .with({{"batch_size", batch_size}, {"device", Json()}, {"drop_last", Json()}});
+  setup.options = alone(setup.options)
+                      .with({{"batch_size", batch_size},
+                             {"device", Json()},
+                             {"device_decode", Json()},
+                             {"drop_last", Json()}});
   setup.load(dataset);  // Wrong options are refused before anything is printed.
   const uint64_t epochs = flags.epochs.value_or(2);
   if (!flags.json) {

@@ -9,7 +9,6 @@
 #include <mutex>
 
 #include "gpu/version.hpp"
-#include "loader/error.hpp"
 #include "tests/gpu/fake/kernels.hpp"
 #include "tests/gpu/fake/streams.hpp"
 
@@ -74,9 +73,9 @@ Streams::Point& point_of(Event event) { return *reinterpret_cast<Streams::Point*
 
 class FakeDevice final : public gpu::Device {
  public:
-  explicit FakeDevice(int id) : id_(id == gpu::kCurrentDevice ? 0 : id) {
+  FakeDevice(int id, gpu::Raise raise) : id_(id == gpu::kCurrentDevice ? 0 : id), raise_(raise) {
     if (id_ >= world.settings.device_count) {
-      throw Error(ErrorKind::device, "there is no cuda:" + std::to_string(id_));
+      raise_("there is no cuda:" + std::to_string(id_));
     }
   }
 
@@ -124,7 +123,7 @@ class FakeDevice final : public gpu::Device {
   void* allocate(size_t bytes, Stream stream) override {
     const auto lock = use();
     if (static_cast<int64_t>(bytes) > world.settings.memory_limit - world.counts.device_bytes) {
-      throw Error(ErrorKind::device, "the fake device is out of memory");
+      raise_("the fake device is out of memory");
     }
     auto* data = static_cast<uint8_t*>(::operator new(bytes, kAlignment));
     world.allocations[data] = bytes;
@@ -187,6 +186,7 @@ class FakeDevice final : public gpu::Device {
   }
 
   int id_;
+  gpu::Raise raise_;
 };
 
 }  // namespace
@@ -195,7 +195,9 @@ class FakeDevice final : public gpu::Device {
 using namespace loaderd::testing;
 
 const char* loaderd_module_version() { return loaderd::gpu::kVersion; }
-loaderd::gpu::Device* loaderd_module_open(int id) { return new FakeDevice(id); }
+loaderd::gpu::Device* loaderd_module_open(int id, loaderd::gpu::Raise raise) {
+  return new FakeDevice(id, raise);
+}
 
 FakeSettings* fake_settings() { return &world.settings; }
 FakeCounts* fake_counts() { return &world.counts; }

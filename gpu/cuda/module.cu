@@ -1,19 +1,21 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdint>
 
 #include "gpu/cuda/launch.hpp"
 #include "gpu/device.hpp"
 #include "gpu/version.hpp"
-#include "loader/error.hpp"
 
 namespace loaderd::gpu {
 namespace {
 
 constexpr int kMinCapability = 75;
 
-[[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::device, message); }
+std::atomic<Raise> raise_error;
+
+void refuse(const std::string& message) { raise_error.load()(message); }
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
@@ -112,7 +114,7 @@ class CudaDevice final : public Device {
   void* allocate(size_t bytes, Stream stream) override {
     if (pool_ == nullptr) create_pool();
     void* data = nullptr;
-    check(call(cudaMallocFromPoolAsync, &data, bytes, pool_, native(stream)),
+    check(call([&] { return cudaMallocFromPoolAsync(&data, bytes, pool_, native(stream)); }),
           ("allocate " + std::to_string(bytes) + " bytes").c_str());
     return data;
   }
@@ -165,4 +167,7 @@ class CudaDevice final : public Device {
 }  // namespace loaderd::gpu
 
 const char* loaderd_module_version() { return loaderd::gpu::kVersion; }
-loaderd::gpu::Device* loaderd_module_open(int id) { return new loaderd::gpu::CudaDevice(id); }
+loaderd::gpu::Device* loaderd_module_open(int id, loaderd::gpu::Raise raise) {
+  loaderd::gpu::raise_error = raise;
+  return new loaderd::gpu::CudaDevice(id);
+}
