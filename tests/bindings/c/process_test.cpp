@@ -98,7 +98,9 @@ TEST_CASE("a worker that cannot be killed is an error and not a hang") {
   CHECK(ptrace(PTRACE_DETACH, worker, nullptr, nullptr) == 0);
 }
 
-TEST_CASE("a callback's workers are forked safely from a trainer whose threads are busy") {
+// A fork can leave a sanitizer's own allocator locked.
+TEST_CASE("a callback's workers are forked safely from a trainer whose threads are busy" *
+          doctest::skip(LOADERD_SANITIZED)) {
   Loader calm(noise(23), kInline);
   const Rows expected = read_pass(calm);
   const auto churn = [](const std::stop_token& stop) {

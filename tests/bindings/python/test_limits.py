@@ -192,7 +192,7 @@ def give_oversized_json(*_):
 
 def give_json_that_does_not_fit_in_memory(*_):
     labels = '{"dataset": "Range", "length": 1000000, "targets": [' + "0," * 999_999 + "0]}"
-    for spare_mib in range(4, 100, 8):
+    for spare_mib in range(4, 60, 4):
         cap_memory_and_time(spare_mib * MIB)
         with pytest.raises(loaderd.ResourceError, match="out of memory"):
             _native.Dataset(labels)
