@@ -73,7 +73,7 @@ bool BlockAssembler::take(std::span<Token> tokens, uint32_t origin) {
   blocks_started_ += count;
   const auto first_token = [&](uint32_t block) -> size_t {
     if (block < first_block) return 0;
-    return block < blocks_started_ ? starts_[block - first_block].token : tokens.size();
+    return block < blocks_started_ ? starts_[block - first_block] : tokens.size();
   };
   while (chunk_first_block_ < blocks_started_) {
     place(tokens.first(first_token(chunk_end_block_)).subspan(first_token(chunk_first_block_)),
@@ -85,17 +85,17 @@ bool BlockAssembler::take(std::span<Token> tokens, uint32_t origin) {
 }
 
 // Replaces each DC difference with the coefficient.
-void BlockAssembler::sum_dc(std::span<const BlockStart> starts, Token* tokens) {
+void BlockAssembler::sum_dc(std::span<const uint16_t> starts, Token* tokens) {
   const Frame frame = frame_;
-  const auto sum = [&](int16_t& total, BlockStart start) {
-    total = static_cast<int16_t>(total + start.dc_difference);
-    tokens[start.token].value = total;
+  const auto sum = [&](int16_t& total, uint16_t start) {
+    total = static_cast<int16_t>(total + tokens[start].value);
+    tokens[start].value = total;
   };
   auto [luma, cb, cr] = dc_sums_;
   const int luma_blocks = frame.luma_blocks();
   const int mcu_blocks = frame.mcu_blocks();
   int block = blocks_started_ % mcu_blocks;
-  for (const BlockStart start : starts) {
+  for (const uint16_t start : starts) {
     if (block < luma_blocks) {
       sum(luma, start);
     } else if (block == luma_blocks) {

@@ -26,7 +26,7 @@ class BlockAssembler final : public TokenSink {
   static constexpr int kChunkSize = (kChunkMcus * kMaxMcuBlocks + kQuadBlocks) * kBlockSize;
 
   const uint16_t* places_for(const Frame& frame);
-  void sum_dc(std::span<const BlockStart> starts, Token* tokens);
+  void sum_dc(std::span<const uint16_t> starts, Token* tokens);
   void start_chunk(int mcu_row, int mcu_column);
   void place(std::span<const Token> tokens, uint32_t origin);
   bool finish_chunk();
@@ -48,7 +48,7 @@ class BlockAssembler final : public TokenSink {
   alignas(kCacheLineBytes) int16_t coefficients_[kChunkSize] = {};
   bool is_chunk_clear_ = true;
   alignas(kCacheLineBytes) int16_t quantizers_[kMaxComponents][kQuadSize] = {};
-  BlockStart starts_[kMaxTokens + kKernelSlack] = {};
+  uint16_t starts_[kMaxTokens + kKernelSlack] = {};
 };
 
 }  // namespace loaderd::jpeg

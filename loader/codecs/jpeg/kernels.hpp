@@ -15,11 +15,6 @@ struct Token {
   int16_t value;
 };
 
-struct BlockStart {
-  uint16_t token;  // the index of the block's first token
-  int16_t dc_difference;
-};
-
 // Kernels may read and write this many elements past the end of a list or a row.
 inline constexpr int kKernelSlack = 64;
 
@@ -51,8 +46,8 @@ struct Kernels {
   // before the input must be readable, and not a marker's prefix.
   Progress (*unstuff)(Progress from, const uint8_t* end);
   void (*run_lanes)(Round& round);
-  // Returns how many blocks start in `tokens`.
-  size_t (*find_blocks)(std::span<const Token> tokens, BlockStart* starts);
+  // Lists the tokens that start a block, by index, and returns their number.
+  size_t (*find_blocks)(std::span<const Token> tokens, uint16_t* starts);
   // Writes 8 rows of samples and clears the coefficients. `quantizers` is a quad's first block.
   // Returns false past kColumnPassLimit.
   bool (*transform_blocks)(int16_t* quads, int blocks, const int16_t* quantizers, uint8_t* samples,

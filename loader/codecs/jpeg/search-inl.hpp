@@ -52,45 +52,36 @@ inline Progress unstuff(Progress from, const uint8_t* end) {
   }
 }
 
-#if HWY_MAX_BYTES == 32
-// For each mask of 8 lanes, the lanes that it selects.
-inline constexpr auto kSelectedLanes = [] {
-  std::array<std::array<uint8_t, 8>, 256> lanes{};
-  for (unsigned mask = 0; mask < lanes.size(); ++mask) {
+inline constexpr int kMaskBits = 8;
+
+// For each mask, the numbers of its set bits. Storing these is faster than compressing a vector.
+alignas(kCacheLineBytes) inline constexpr auto kSetBits = [] {
+  std::array<std::array<uint16_t, kMaskBits>, 1 << kMaskBits> bits{};
+  for (unsigned mask = 0; mask < bits.size(); ++mask) {
     for (unsigned rest = mask, count = 0; rest != 0; rest &= rest - 1) {
-      lanes[mask][count++] = std::countr_zero(rest);
+      bits[mask][count++] = std::countr_zero(rest);
     }
   }
-  return lanes;
+  return bits;
 }();
-#endif
 
-HWY_INLINE WordVector compress(WordVector words, hn::Mask<decltype(kWords)> mask) {
-#if HWY_MAX_BYTES == 32
-  // With GCC, Highway's own version copies its table to the stack in every call.
-  uint8_t bits[8];
-  hn::StoreMaskBits(kWords, mask, bits);
-  const hn::Rebind<uint8_t, decltype(kWords)> d;
-  const WordVector lanes = hn::PromoteTo(kWords, hn::LoadU(d, kSelectedLanes[bits[0]].data()));
-  return hn::TableLookupLanes(words, hn::IndicesFromVec(kWords, lanes));
-#else
-  return hn::Compress(words, mask);
-#endif
-}
-
-inline size_t find_blocks(std::span<const Token> tokens, BlockStart* starts) {
+inline size_t find_blocks(std::span<const Token> tokens, uint16_t* starts) {
+  const hn::FixedTag<uint16_t, kMaskBits> d;
   const auto* const words = reinterpret_cast<const uint32_t*>(tokens.data());
-  WordVector indices = hn::Iota(kWords, 0);
+  auto indices = hn::Zero(d);
   size_t count = 0;
   for (size_t first = 0; first < tokens.size(); first += kLanes) {
-    const WordVector some = hn::LoadU(kWords, words + first);
-    const auto is_dc = (some & hn::Set(kWords, kBlockSize - 1)) == hn::Zero(kWords);
-    const WordVector found = hn::OrAnd(indices, some, hn::Set(kWords, 0xFFFF0000));
-    hn::StoreU(compress(found, is_dc), kWords, reinterpret_cast<uint32_t*>(starts + count));
-    count += hn::CountTrue(kWords, is_dc);
-    indices += hn::Set(kWords, kLanes);
+    const WordVector zigzags = hn::LoadU(kWords, words + first) & hn::Set(kWords, kBlockSize - 1);
+    uint8_t masks[8];
+    hn::StoreMaskBits(kWords, zigzags == hn::Zero(kWords), masks);
+    HWY_UNROLL(2)
+    for (int part = 0; part < kLanes / kMaskBits; ++part) {
+      hn::StoreU(indices + hn::Load(d, kSetBits[masks[part]].data()), d, starts + count);
+      count += hwy::PopCount(masks[part]);
+      indices += hn::Set(d, kMaskBits);
+    }
   }
-  while (count > 0 && starts[count - 1].token >= tokens.size()) --count;
+  while (count > 0 && starts[count - 1] >= tokens.size()) --count;
   return count;
 }
 

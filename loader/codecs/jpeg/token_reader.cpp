@@ -11,12 +11,13 @@ constexpr uint32_t kMinPieceBits = 8 * 64;
 // Keeps a round's tokens in the second-level cache.
 constexpr uint32_t kMaxPieceBits = 8 * 2048;
 // A lane goes this far, for each block of the MCU, into the next lane's piece, by which time that
-// one is mostly in step.
-constexpr uint32_t kOverlapBitsPerBlock = 8 * 56;
+// one is mostly in step. Wider vectors make that cheaper beside the serial decoder's help.
+constexpr uint32_t overlap_bits_per_block(int group_lanes) { return 8 * (24 + group_lanes); }
 // A burst costs as much as the serial decoder would need for this share of its lanes.
-constexpr int kLanesPerStraggler = 24;
+constexpr int kLanesPerStraggler = 8;
 // Twice the lanes do less than twice the work, and have twice the overlaps.
 constexpr uint32_t kPiecePerOverlap = 4;
+// A round aims past the estimated end by the inverse of this.
 constexpr int kMargin = 32;
 
 void shorten(const CodeTable& table, ShortCodes& result) {
@@ -104,7 +105,7 @@ uint32_t TokenReader::estimate_bits(uint32_t blocks) const {
 
 bool TokenReader::read_round(uint32_t bits) {
   Round& round = memory_->round;
-  const uint32_t overlap = kOverlapBitsPerBlock * frame_.mcu_blocks();
+  const uint32_t overlap = overlap_bits_per_block(kernels_->group_lanes) * frame_.mcu_blocks();
   const bool fills_two_groups = bits / kernels_->group_lanes > kPiecePerOverlap * overlap;
   round.lanes = (fills_two_groups ? 2 : 1) * kernels_->group_lanes;
   const int lanes = std::min<int>(round.lanes, bits / kMinPieceBits);

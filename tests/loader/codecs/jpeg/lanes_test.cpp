@@ -28,6 +28,7 @@ struct Codecs {
       const Outcome ours_whole = decode_whole(*ours, file);
       REQUIRE(ours_whole.same_as(whole));
       all_in_lanes &= ours_whole.path == DecodePath::jpeg_lanes;
+      if (!whole.error.empty()) REQUIRE(decode_window(*ours, file, {0, 0, 1, 1}).same_as(whole));
       for (int trial = 0; trial < windows && whole.error.empty(); ++trial) {
         const Size size = ours->open(file);
         const Box window = random_window(size, random);
@@ -49,7 +50,7 @@ TEST_CASE_FIXTURE(Codecs, "jpeg: the lanes give libjpeg's bytes for real files")
       const std::vector<uint8_t> file = read_file(path);
       if (!text_of(file).starts_with("\xFF\xD8")) continue;
       CAPTURE(path);
-      in_lanes += check(file, file.size() < 10'000 ? 100 : 8);
+      in_lanes += check(file, file.size() < 10'000 ? 100 : 20);
       plain += jpeg::parse_header(file).has_value();
     }
     CHECK(in_lanes >= plain * 9 / 10);  // a few are damaged
