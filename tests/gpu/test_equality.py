@@ -103,6 +103,18 @@ def test_batch_ops_and_free_shapes_are_finished_on_the_cpu(gpu, photos):
     compare(free, decodes=True, batch_size=2)
 
 
+def test_a_batch_past_the_scratch_limit_is_decoded_in_groups(gpu, tmp_path):
+    (tmp_path / "a").mkdir()
+    photo = make_photo(0, 300, 300).convert("L").resize((5600, 5600), Image.Resampling.NEAREST)
+    photo.save(tmp_path / "a" / "0.jpg", quality=20)
+    for number in range(1, 4):
+        (tmp_path / "a" / f"{number}.jpg").symlink_to("0.jpg")
+    transform = ops.RandomResizedCrop(64, scale=(0.95, 1), ratio=(1, 1), interpolation="nearest")
+    device = compare(loaderd.ImageFolder(tmp_path, transform), decodes=True)
+    assert device["decoded"] == 4
+    assert 400 << 20 < device["buffer_bytes"] < 520 << 20
+
+
 @pytest.fixture(scope="module")
 def damaged(tmp_path_factory):
     root, choices = tmp_path_factory.mktemp("damaged"), random.Random(0)
