@@ -33,7 +33,7 @@ class Parser {
         frame_.restart_interval = read_u16(payload, 0);
         return true;
       case kJfifSegment:
-        is_jfif_ |= payload.size() >= 14 && text_of(payload).starts_with({"JFIF", 5});
+        is_jfif_ |= payload.size() >= 14 && text_of(payload).starts_with("JFIF") && payload[4] == 0;
         return true;
       case kAdobeSegment:
         if (payload.size() >= 12 && text_of(payload).starts_with("Adobe")) {

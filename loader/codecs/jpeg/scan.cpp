@@ -23,7 +23,8 @@ bool Scan::load(const Kernels& kernels, const Frame& frame, Bytes bytes) {
     at = kernels.unstuff(at, end);
     while (at.input < end && *at.input == kMarkerPrefix) ++at.input;
     const uint8_t marker = interval + 1 < intervals ? restart_marker(interval) : +kEndOfImage;
-    if (at.input == end || *at.input++ != marker) return false;
+    if (at.input == end || *at.input != marker) return false;
+    ++at.input;
     gaps_.push_back(8 * (at.output - bytes_.data()));
     at.output = std::copy(kGap.begin(), kGap.end(), at.output);
   }

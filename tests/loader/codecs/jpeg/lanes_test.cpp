@@ -16,7 +16,7 @@ namespace {
 struct Codecs {
   std::unique_ptr<Codec> ours = make_jpeg_codec();
   std::unique_ptr<Codec> libjpeg = jpeg::make_libjpeg_codec();
-  std::mt19937 random{4};
+  std::mt19937 random{4};  // NOLINT(bugprone-random-generator-seed)
 
   // Compares the whole picture and some windows on every target that has lanes. Returns whether the
   // lanes did them all.
@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(Codecs, "jpeg: coefficients past the range of pictures go to l
 }
 
 TEST_CASE("jpeg: LOADERD_JPEG and the vector target choose the decoder") {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const std::vector<uint8_t> file = encode_jpeg({{40, 30}}, random);
   const auto path_with = [&](const char* choice) {
     setenv("LOADERD_JPEG", choice, 1);

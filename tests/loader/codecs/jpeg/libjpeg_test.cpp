@@ -9,7 +9,7 @@ namespace {
 
 TEST_CASE("jpeg: libjpeg's windows equal the same part of its whole picture") {
   const auto codec = jpeg::make_libjpeg_codec();
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const std::string& path : shared_files("formats/jpeg")) {
     const std::vector<uint8_t> file = read_file(path);
     const Outcome whole = decode_whole(*codec, file);

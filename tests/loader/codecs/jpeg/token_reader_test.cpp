@@ -91,7 +91,7 @@ void for_each_lane_target(Body body) {
 }
 
 TEST_CASE("jpeg: the scalar arithmetic gives libjpeg's bytes") {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
   const auto libjpeg = jpeg::make_libjpeg_codec();
   for_each_lane_target([&] {
     for (int trial = 0; trial < 60; ++trial) {
@@ -104,7 +104,7 @@ TEST_CASE("jpeg: the scalar arithmetic gives libjpeg's bytes") {
 }
 
 TEST_CASE("jpeg: the lanes do nearly all the work on an ordinary scan") {
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
   for (const int restart_interval : {0, 3}) {
     const Encoding encoding{{800, 600}, Sampling::full,  Content::smooth, Tables::standard,
                             95,         restart_interval};
@@ -119,7 +119,7 @@ TEST_CASE("jpeg: the lanes do nearly all the work on an ordinary scan") {
 // Every block of a flat picture is the same two one-bit codes in both pairs of tables, so nothing
 // tells a lane which block of the MCU it is in. Only those that start right are ever in step.
 TEST_CASE("jpeg: a scan whose lanes never fall into step takes linear work") {
-  std::mt19937 random(4);
+  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed)
   for (const int height : {1024, 4096}) {
     const std::vector<uint8_t> file = encode_jpeg(
         {{2048, height}, Sampling::half_both, Content::flat, Tables::optimized}, random);
