@@ -41,7 +41,7 @@ class Dataset {
   // Each op's drawn parameters.
   virtual std::vector<Report> explain(const Key& key, Workspace& workspace) const;
   // Asks slow storage to start on a sample that will soon be produced.
-  virtual void read_ahead(const Key& /*key*/) const {}
+  virtual void read_ahead(const Key& /*key*/, Workspace& /*workspace*/) const {}
   // What to call the sample in a message: its file, or its shard and offset.
   virtual std::string name(const Key& key) const;
 

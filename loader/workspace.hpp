@@ -7,12 +7,14 @@
 #include "loader/codecs/decoder.hpp"
 #include "loader/ops/executor.hpp"
 #include "loader/pixels/mask.hpp"
+#include "loader/sources/open_files.hpp"
 #include "loader/stage_times.hpp"
 
 namespace loaderd {
 
 // What one worker reuses from sample to sample. Nothing in it may change a sample's bytes.
 struct Workspace {
+  OpenFiles files;
   Scratch<uint8_t> file;
   Decoder decoder;
   Executor executor;

@@ -9,7 +9,7 @@
 namespace loaderd {
 namespace {
 
-// Reading ahead opens each file twice, so it is done only for a while after reads were slow.
+// Reading ahead costs system calls, so it is done only for a while after reads were slow.
 constexpr uint64_t kSlowReadNanoseconds = 100'000;
 constexpr int kReadAheadRuns = 64;
 
@@ -104,10 +104,10 @@ void DatasetProducer::run(const Task& task, Slot& slot, Progress& progress) {
   slot.add_times(times);
 }
 
-void DatasetProducer::read_ahead(std::span<const SampleRecord> samples) const {
-  for (const SampleRecord& record : samples.subspan(std::min<size_t>(1, samples.size()))) {
+void DatasetProducer::read_ahead(std::span<const SampleRecord> samples) {
+  for (const SampleRecord& record : samples) {
     try {
-      dataset_->read_ahead(record.key);
+      dataset_->read_ahead(record.key, workspace_);
     } catch (const Error&) {
       continue;  // It comes up again, with its name, when the sample is made.
     }

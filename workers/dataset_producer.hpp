@@ -37,7 +37,7 @@ class DatasetProducer final : public Producer {
   void run(const Task& task, Slot& slot, Progress& progress) override;
   void make_or_replace(Slot& slot, uint32_t sample);
   void make(const Key& key, Slot& slot, uint32_t sample);
-  void read_ahead(std::span<const SampleRecord> samples) const;
+  void read_ahead(std::span<const SampleRecord> samples);
 
   std::shared_ptr<const Dataset> dataset_;
   std::vector<Field> fields_;

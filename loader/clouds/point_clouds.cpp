@@ -6,7 +6,6 @@
 #include "loader/hash.hpp"
 #include "loader/ops/op_stream.hpp"
 #include "loader/sources/class_folders.hpp"
-#include "loader/sources/file.hpp"
 #include "loader/workspace.hpp"
 
 namespace loaderd::clouds {
@@ -36,7 +35,9 @@ class PointClouds final : public Dataset {
 
   uint64_t length() const override { return files_.paths.size(); }
   std::string name(const Key& key) const override { return files_.paths.absolute(key.index); }
-  void read_ahead(const Key& key) const override { File(name(key)).read_ahead(); }
+  void read_ahead(const Key& key, Workspace& workspace) const override {
+    workspace.files.read_ahead(name(key));
+  }
   std::vector<std::string> classes() const override { return files_.classes.to_vector(); }
   std::span<const int64_t> targets() const override { return files_.labels; }
   uint64_t fingerprint() const override { return files_.fingerprint(); }
@@ -95,7 +96,7 @@ class PointClouds final : public Dataset {
 
   void read(const std::string& path, Workspace& workspace) const {
     workspace.clock.enter(Stage::read);
-    const Bytes file = File(path).read_all(workspace.file);
+    const Bytes file = workspace.files.read_and_close(path, workspace.file);
     workspace.clock.enter(Stage::decode);
     if (has_extension(path, {".npy"})) return read_npy(file, workspace.cloud);
     const size_t usual = has_extension(path, {".pcd.bin"}) ? kNuScenesColumns : kKittiColumns;

@@ -21,7 +21,9 @@ class Composite : public Dataset {
   std::vector<Report> explain(const Key& key, Workspace& workspace) const override {
     return part(key).explain(key, workspace);
   }
-  void read_ahead(const Key& key) const override { part(key).read_ahead(key); }
+  void read_ahead(const Key& key, Workspace& workspace) const override {
+    part(key).read_ahead(key, workspace);
+  }
   std::string name(const Key& key) const override { return part(key).name(key); }
 
  protected:

@@ -4,11 +4,11 @@
 #include "loader/hash.hpp"
 #include "loader/shards/shard_index.hpp"
 #include "loader/sources/image_dataset.hpp"
+#include "loader/workspace.hpp"
 
 namespace loaderd::shards {
 namespace {
 
-// A shard is opened for each read, so the descriptors in use do not depend on the number of shards.
 class ShardDataset final : public ImageDataset {
  public:
   ShardDataset(const Value& arguments, std::unique_ptr<Format> format, IndexReader& index)
@@ -27,10 +27,11 @@ class ShardDataset final : public ImageDataset {
     return shard.name(record);
   }
 
-  void read_ahead(const Key& key) const override {
+  void read_ahead(const Key& key, Workspace& workspace) const override {
     const auto [shard, record] = locate(key.index);
     const ByteRange range = shard.table.records[record];
-    if (range.bytes > 0) File(std::string(shard.data_path)).read_ahead(range.offset, range.bytes);
+    if (range.bytes == 0) return;
+    workspace.files.read_ahead(std::string(shard.data_path), range.offset, range.bytes);
   }
 
   uint64_t fingerprint() const override {
@@ -45,16 +46,16 @@ class ShardDataset final : public ImageDataset {
     return {index_.shards[number], index - (number == 0 ? 0 : index_.ends[number - 1])};
   }
 
-  Bytes read(uint64_t index, Scratch<uint8_t>& buffer) const override {
+  Bytes read(uint64_t index, Workspace& workspace) const override {
     const auto [shard, record] = locate(index);
     if (const std::string_view fault = shard.table.fault(record); !fault.empty()) {
       throw Error(ErrorKind::data, std::string(fault));
     }
-    const File file{std::string(shard.data_path)};
-    if (file.size() != shard.table.summary.file_bytes) {
+    const auto file = workspace.files.open(std::string(shard.data_path));
+    if (file->size() != shard.table.summary.file_bytes) {
       fail(ErrorKind::data, "the file has changed since the dataset was opened");
     }
-    return format_->read_image(file, shard.table.records[record], buffer);
+    return format_->read_image(*file, shard.table.records[record], workspace.file);
   }
 
   bool has_text() const { return !index_.shards.front().table.texts.empty(); }
@@ -67,19 +68,20 @@ class ShardDataset final : public ImageDataset {
   }
 
   // No format has both text and label arrays.
-  void write_annotations(uint64_t index, SampleWriter& writer) const override {
-    ImageDataset::write_annotations(index, writer);
+  void write_annotations(uint64_t index, SampleWriter& writer,
+                         Workspace& workspace) const override {
+    ImageDataset::write_annotations(index, writer, workspace);
     if (!has_text() && label_array_length_ == 0) return;
     const size_t field = targets().empty() ? 1 : 2;
     const auto [shard, record] = locate(index);
-    const File file{std::string(shard.data_path)};
+    const auto file = workspace.files.open(std::string(shard.data_path));
     Scratch<uint8_t> buffer;
     if (has_text()) {
       const ByteRange range = shard.table.texts[record];
-      const Bytes text = file.read(range.offset, range.bytes, buffer);
+      const Bytes text = file->read(range.offset, range.bytes, buffer);
       std::ranges::copy(text, static_cast<uint8_t*>(writer.place(field, {std::ssize(text)})));
     } else {
-      const Bytes labels = format_->read_label_array(file, shard.table.records[record], buffer);
+      const Bytes labels = format_->read_label_array(*file, shard.table.records[record], buffer);
       auto* row = static_cast<float*>(writer.place(field, {label_array_length_}));
       for (size_t at = 0; at < static_cast<size_t>(label_array_length_); ++at) {
         row[at] = at < labels.size() / sizeof *row ? load<float>(labels, at * sizeof *row) : NAN;

@@ -23,7 +23,7 @@ class File {
   Bytes read(uint64_t offset, uint64_t bytes, Scratch<uint8_t>& buffer) const;
   Bytes read_all(Scratch<uint8_t>& buffer) const { return read(0, size(), buffer); }
   // Starts a read into the page cache. No `bytes` means all that follow `offset`.
-  void read_ahead(uint64_t offset = 0, uint64_t bytes = 0) const;
+  void read_ahead(uint64_t offset, uint64_t bytes) const;
 
  private:
   int descriptor_;

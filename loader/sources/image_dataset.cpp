@@ -24,7 +24,8 @@ std::vector<Field> ImageDataset::annotation_fields() const {
   return {{"label", kInt64, Shape{}}};
 }
 
-void ImageDataset::write_annotations(uint64_t index, SampleWriter& writer) const {
+void ImageDataset::write_annotations(uint64_t index, SampleWriter& writer,
+                                     Workspace& /*workspace*/) const {
   if (!targets().empty()) *static_cast<int64_t*>(writer.place(kLabelField, {})) = targets()[index];
 }
 
@@ -32,7 +33,7 @@ void ImageDataset::produce(const Key& key, SampleWriter& writer, Workspace& work
   const Size source = open_image(key, workspace);
   workspace.clock.enter(Stage::other);
   const Recipe recipe = pipeline_.draw(key, source);
-  write_annotations(key.index, writer);
+  write_annotations(key.index, writer, workspace);
   workspace.write_image(recipe, pipeline_.format(), kImageField, writer);
 }
 
@@ -40,7 +41,7 @@ void ImageDataset::produce_plainly(const Key& key, size_t op_count, SampleWriter
                                    Workspace& workspace) const {
   const Recipe recipe = pipeline_.draw(key, open_image(key, workspace), op_count);
   const TensorFormat& format = pipeline_.format(op_count);
-  write_annotations(key.index, writer);
+  write_annotations(key.index, writer, workspace);
   void* tensor = writer.place(kImageField, format.shape(recipe.size()));
   workspace.executor.run_plainly(recipe, workspace.decoder, format, tensor);
 }
@@ -57,7 +58,7 @@ uint64_t ImageDataset::pipeline_fingerprint() const {
 
 Size ImageDataset::open_image(const Key& key, Workspace& workspace) const {
   workspace.clock.enter(Stage::read);
-  const Bytes file = read(key.index, workspace.file);
+  const Bytes file = read(key.index, workspace);
   workspace.clock.enter(Stage::decode);
   return workspace.decoder.open(file, apply_exif_);
 }

@@ -21,11 +21,11 @@ class ImageDataset : public Dataset {
   uint64_t pipeline_fingerprint() const override;
 
  protected:
-  // The encoded image, in `buffer` or in memory that outlives the dataset's use.
-  virtual Bytes read(uint64_t index, Scratch<uint8_t>& buffer) const = 0;
+  // The encoded image, in the workspace's `file`.
+  virtual Bytes read(uint64_t index, Workspace& workspace) const = 0;
   // The fields that follow the image: the label, if there are targets.
   virtual std::vector<Field> annotation_fields() const;
-  virtual void write_annotations(uint64_t index, SampleWriter& writer) const;
+  virtual void write_annotations(uint64_t index, SampleWriter& writer, Workspace& workspace) const;
 
  private:
   Size open_image(const Key& key, Workspace& workspace) const;

@@ -7,6 +7,7 @@ core_sources += files(
   'image_folder.cpp',
   'image_list.cpp',
   'labelled_files.cpp',
+  'open_files.cpp',
   'path_table.cpp',
   'range.cpp',
   'segmentation.cpp',

@@ -4,7 +4,6 @@
 #include "loader/dataset.hpp"
 #include "loader/ops/mask_writer.hpp"
 #include "loader/ops/pipeline.hpp"
-#include "loader/sources/file.hpp"
 #include "loader/sources/path_table.hpp"
 #include "loader/sources/segmentation_pairs.hpp"
 #include "loader/workspace.hpp"
@@ -48,9 +47,9 @@ class Segmentation final : public Dataset {
 
   uint64_t length() const override { return images_.size(); }
   std::string name(const Key& key) const override { return images_.absolute(key.index); }
-  void read_ahead(const Key& key) const override {
-    File(images_.absolute(key.index)).read_ahead();
-    File(masks_.absolute(key.index)).read_ahead();
+  void read_ahead(const Key& key, Workspace& workspace) const override {
+    workspace.files.read_ahead(images_.absolute(key.index));
+    workspace.files.read_ahead(masks_.absolute(key.index));
   }
 
   std::vector<Field> fields() const override { return fields_after(Pipeline::kAllOps); }
@@ -96,7 +95,7 @@ class Segmentation final : public Dataset {
  private:
   static Bytes read(const std::string& path, Workspace& workspace) {
     workspace.clock.enter(Stage::read);
-    const Bytes file = File(path).read_all(workspace.file);
+    const Bytes file = workspace.files.read_and_close(path, workspace.file);
     workspace.clock.enter(Stage::decode);
     return file;
   }

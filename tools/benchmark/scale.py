@@ -16,10 +16,11 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import psutil
-from containers import write_containers
+from containers import seconds, write_containers
 from PIL import Image
 from workloads import CORES, WORKLOADS, find_photos
 
@@ -101,6 +102,17 @@ def evict(files: list[Path]) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def read_files(files: list[Path], threads: int) -> None:
+    with ThreadPoolExecutor(threads) as pool:
+        sum(pool.map(lambda path: len(path.read_bytes()), files))
+
+
+def epoch(loader: loaderd.Loader) -> None:
+    loader.set_epoch(loader.epoch + 1)  # drops the batches that were made ahead
+    for _ in loader:
+        pass
+
+
 def time_cold_reads(given: argparse.Namespace, root: Path) -> None:
     job = dataclasses.replace(WORKLOADS["train"], batches=64).write(find_photos(given.folder), root)
     datasets = write_containers(job, root)
@@ -108,26 +120,16 @@ def time_cold_reads(given: argparse.Namespace, root: Path) -> None:
     files = [*photos, *root.glob("*/*.shard")]
 
     def rate(work: Callable[[], object], cold: bool) -> str:
-        evict(files) if cold else work()
-        start = time.perf_counter()
-        work()
-        return f"{len(photos) / (time.perf_counter() - start):6.0f}"
-
-    def read_photos(threads: int) -> None:
-        with ThreadPoolExecutor(threads) as pool:
-            sum(pool.map(lambda path: len(path.read_bytes()), photos))
-
-    def epoch(data: loaderd.Dataset) -> None:
-        with loaderd.Loader(data, job.batch_size, shuffle=True) as loader:
-            for _ in loader:
-                pass
+        if cold:
+            evict(files)
+        return f"{len(photos) / seconds(work):6.0f}"
 
     for threads in (CORES, READER_THREADS):
-        print(
-            rate(lambda n=threads: read_photos(n), True), f"files/s read cold by {threads} threads"
-        )
+        found = rate(partial(read_files, photos, threads), cold=True)
+        print(f"{found} files/s read cold by {threads} threads")
     for kind, data in datasets.items():
-        cold, warm = (rate(lambda data=data: epoch(data), cold) for cold in (True, False))
+        with loaderd.Loader(data, job.batch_size, shuffle=True) as loader:
+            _, warm, cold = (rate(partial(epoch, loader), cold) for cold in (False, False, True))
         print(f"{cold} images/s cold, {warm} warm: {kind}")
 
 

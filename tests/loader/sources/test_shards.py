@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zlib
 
+import psutil
 import pytest
 
 import loaderd
@@ -149,6 +150,25 @@ def test_a_state_follows_moved_shards_but_not_other_ones(samples, tmp_path):
         loader("other/shard", ENCODERS["TFRecord"](samples[::-1])).load_state_dict(state)
 
 
+def open_files(folder):
+    return [
+        file.path for file in psutil.Process().open_files() if file.path.startswith(str(folder))
+    ]
+
+
+def test_a_shard_stays_open_only_as_long_as_its_loader(photos, samples, tmp_path):
+    path = write(tmp_path / "shard", ENCODERS["RecordIO"](samples))
+    for data, expected in [
+        (loaderd.RecordIO(path, train_ops(8)), [str(path)]),
+        (loaderd.ImageFolder(photos, train_ops(8)), []),
+    ]:
+        with loaderd.Loader(data, 8, num_workers=0) as loader:
+            for _ in loader:
+                assert open_files(tmp_path) + open_files(photos) == expected
+        data.sample(0)
+        assert open_files(tmp_path) + open_files(photos) == []
+
+
 def test_two_thousand_shards_need_few_descriptors(samples, tmp_path):
     content = ENCODERS["RecordIO"](samples[:1])
     for number in range(2000):
@@ -157,7 +177,8 @@ def test_two_thousand_shards_need_few_descriptors(samples, tmp_path):
         import resource, sys, loaderd
         resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
         data = loaderd.RecordIO(sys.argv[1] + "/{0000..1999}.rec", loaderd.ops.CenterCrop(8))
-        loader = loaderd.Loader(data, 100, shuffle=True, num_workers=2)
-        print(len({index for batch in loader for index in batch["index"]}))
+        for workers in (0, 2):
+            loader = loaderd.Loader(data, 100, shuffle=True, num_workers=workers)
+            print(len({index for batch in loader for index in batch["index"]}))
     """
-    assert subprocess.check_output([sys.executable, "-c", program, tmp_path]) == b"2000\n"
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path]) == b"2000\n" * 2

@@ -1,0 +1,27 @@
+import pytest
+
+import loaderd
+from support.containers import digest
+from support.data import train_ops
+
+
+def test_a_list_of_paths_gives_the_batches_of_its_folder(photos):
+    folder = loaderd.ImageFolder(photos, train_ops(16))
+    paths = sorted(photos.glob("*/*"))
+    paths[::2] = [path.relative_to(photos) for path in paths[::2]]
+    listed = loaderd.ImageList(paths, folder.targets, train_ops(16), photos, folder.classes)
+    assert listed.classes == folder.classes
+    assert digest(listed, shuffle=True) == digest(folder, shuffle=True)
+
+
+@pytest.mark.parametrize(
+    ("paths", "labels", "message"),
+    [
+        ([], [], "paths must be a list of one file or more"),
+        (["a.jpg", "b.jpg"], [0], "labels must be a list of 2 labels"),
+        (["a.jpg"], ["cat"], "labels.* must be an integer"),
+    ],
+)
+def test_paths_and_labels_must_agree(paths, labels, message):
+    with pytest.raises(loaderd.ArgumentError, match=message):
+        loaderd.ImageList(paths, labels)
