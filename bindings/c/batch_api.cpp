@@ -38,7 +38,7 @@ gpu::Output* output_of(const Tensor& tensor) {
 
 struct Exported {
   Tensor tensor;
-  DLManagedTensor managed{};
+  DLManagedTensor managed{.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
 }  // namespace

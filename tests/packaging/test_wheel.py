@@ -27,7 +27,8 @@ def programs(run, copy_of_sources, tmp_path_factory):
     with copy_of_sources() as sources:
         # An isolated build would find nanobind at a new path, and compile it again.
         build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
-        run(*build, "-Csetup-args=-Dcuda=disabled", "--outdir", folder, sources, CCACHE_BASEDIR=sources)
+        build += ["-Csetup-args=-Dcuda=disabled"]
+        run(*build, "--outdir", folder, sources, CCACHE_BASEDIR=sources)
     (wheel,) = folder.glob("*.whl")
     run("uv", "venv", "--python", sys.executable, folder / "venv")
     run("uv", "pip", "install", "--python", folder / "venv", wheel)

@@ -78,7 +78,9 @@ TEST_CASE("a child lets go of all that it does not need") {
 TEST_CASE("a fork watch waits for the children of its time only") {
   const auto idle_child = [] {
     const pid_t pid = fork();
-    while (pid == 0) pause();
+    if (pid == 0) {
+      for (;;) pause();
+    }
     REQUIRE(pid > 0);
     return pid;
   };

@@ -29,8 +29,8 @@ void check_second_batch_fails(SampleHook hook, loaderd_status status, const char
 }
 
 const char* hang_at_six(uint64_t index) {
-  while (index == 6) pause();
-  return nullptr;
+  if (index != 6) return nullptr;
+  for (;;) pause();
 }
 
 }  // namespace
