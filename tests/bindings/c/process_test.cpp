@@ -40,7 +40,8 @@ TEST_CASE("killing workers and coordinators between batches changes no byte") {
   std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const Dataset& dataset : {photos.open(), noise(23)}) {
     Loader calm(dataset, kInline);
-    Loader loader(dataset, kTwoWorkers);
+    // With more batches made ahead, the run could end before it needed the victims.
+    Loader loader(dataset, R"({"batch_size": 4, "num_workers": 2, "prefetch": 1})");
     for (int epoch = 0; epoch < 4; ++epoch) {
       Rows rows;
       for (const Batch& batch : loader) {

@@ -254,7 +254,8 @@ def fork_in_mid_pass(photos):
 
 def lose_every_process_twice(photos):
     data = small_crops(photos)
-    with loaderd.Loader(data, 4, num_workers=2) as loader:
+    # With more batches made ahead, the run could end before it needed the victims.
+    with loaderd.Loader(data, 4, num_workers=2, prefetch=2) as loader:
         batches = iter(loader)
         delivered = []
         for victims in [slice(1, None), slice(1)]:
