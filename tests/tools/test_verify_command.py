@@ -10,7 +10,8 @@ import pytest
 import loaderd
 from loaderd._cli import PROGRAM
 from support import containers
-from support.command import answer, complaint, run
+from support.command import answer, digest_of, run
+from support.gpu import FAKE_MODULE
 from support.streams import small_crops
 from support.trainers import wait_until
 
@@ -66,7 +67,22 @@ def test_a_file_that_changes_between_runs_is_named(photos, tmp_path):
 
 
 def test_a_device_that_was_asked_for_is_not_skipped(photos):
-    assert complaint("verify", photos, "--samples", 1, "--device", "cuda:999")
+    refusal = run("verify", photos, "--device", "cuda:999", status=2)
+    assert refusal.stdout == ""
+    with pytest.raises(loaderd.DeviceError) as raised:
+        loaderd.Loader(small_crops(photos), device="cuda:999")
+    assert refusal.stderr == f"loaderd: {raised.value}\n"
+
+
+@pytest.mark.skipif(not FAKE_MODULE.exists(), reason="needs the fake device")
+def test_a_device_that_is_present_is_used(photos, monkeypatch):
+    monkeypatch.setenv("LOADERD_CUDA_MODULE", str(FAKE_MODULE))
+    description = small_crops(photos).description
+    result = answer("verify", description, "--epochs", 1)
+    outcomes = {row["run"]: row["result"] for row in result["runs"]}
+    assert (outcomes["on cuda"], outcomes["decoded on cuda"]) == ("same", "same")
+    on_device = digest_of(description, "--device", "cuda", "--device-decode")
+    assert f"{on_device:016x}" == result["digest"]
 
 
 def test_python_hands_a_native_dataset_to_the_command(photos):

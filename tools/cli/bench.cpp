@@ -109,10 +109,12 @@ Json time_loader(const Setup& setup, const Dataset& dataset, const Flags& flags)
   for (; taken < warm_up; ++taken) take_batch(loader);
   const double wanted = static_cast<double>(flags.epochs.value_or(1)) * loader.progress().steps;
   const Reading start(loader);
-  for (double done = 0; done < 1; bar.show(done)) {
+  double done = 0;
+  while (done < 1) {
     take_batch(loader);
     const double timed = seconds_since(start.time);
     done = std::min(++taken / wanted, timed < flags.seconds ? timed / flags.seconds : 1);
+    bar.show(done);
   }
   return describe_span(start, Reading(loader)).with({{"first_batch_seconds", first_batch_seconds}});
 }

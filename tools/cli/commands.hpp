@@ -16,6 +16,7 @@ struct Flags {
   std::optional<uint64_t> seed;
   std::optional<bool> shuffle;
   std::optional<std::string> device;
+  std::optional<bool> device_decode;
   std::optional<uint64_t> epochs;
   std::optional<uint64_t> samples;
   bool json = false;

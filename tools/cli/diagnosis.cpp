@@ -92,7 +92,7 @@ Json look_at_data(const Json& found, const Difference& difference) {
   const Dataset dataset_b = reopen(difference.b->stretch->header);
   const Subject a{dataset_a, difference.a->key};
   const Subject b{dataset_b, difference.b->key};
-  const Json named = found.with(
+  Json named = found.with(
       {{"a", found["a"].with({{"file", a.file()}})}, {"b", found["b"].with({{"file", b.file()}})}});
   if (!is_same_index(difference)) return named;
   const Json blamed = blame(a, b);

@@ -67,7 +67,7 @@ std::optional<Json> parse_header(std::string_view line, const fs::path& file) {
          kVersion);
   }
   try {
-    const Json header = Json::parse(in.rest);
+    Json header = Json::parse(in.rest);
     for (const char* key : {"rank", "world_size", "time_ns", "seed", "epoch", "position"}) {
       header[key].count();
     }

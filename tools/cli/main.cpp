@@ -85,6 +85,8 @@ void add_loader_flags(CLI::App& command, Flags& flags) {
 void add_bench_flags(CLI::App& command, Flags& flags) {
   add_text(command, "DATA", flags.data, std::string(kDataHelp) + kGeneratedHelp);
   add_loader_flags(command, flags);
+  command.add_flag_callback(
+      "--device-decode", [&flags] { flags.device_decode = true; }, "Decode JPEGs on that GPU");
   add_seconds(command, flags.seconds);
   command.add_flag("--no-digest", flags.no_digest, "Skip the second pass, which takes the digest");
 }

@@ -117,6 +117,7 @@ Json read_options(const Flags& flags, const Json& described) {
   apply("seed", flags.seed);
   apply("shuffle", flags.shuffle);
   apply("device", flags.device);
+  apply("device_decode", flags.device_decode);
   return options;
 }
 

@@ -62,9 +62,12 @@ std::vector<Variant> list_variants(const Flags& flags, uint64_t batch_size, bool
     variants.push_back({"JPEGs by libjpeg-turbo alone", workers(many), 1, Upset::plain_decoder});
   }
   if (device != "cpu") {
-    variants.push_back({.name = "on " + device,
-                        .options = {{"num_workers", many}, {"device", device}},
-                        .on_device = true});
+    for (const bool decodes : {false, true}) {
+      variants.push_back(
+          {.name = (decodes ? "decoded on " : "on ") + device,
+           .options = {{"num_workers", many}, {"device", device}, {"device_decode", decodes}},
+           .on_device = true});
+    }
   }
   return variants;
 }
@@ -78,15 +81,16 @@ class Verifier {
   // The first variant is what the others are compared with.
   Json judge(const Variant& variant) {
     const Json row = Json::object({{"run", variant.name}});
+    if (const auto obstacle = find_obstacle(variant)) {
+      return row.with({{"result", "skipped"}, {"detail", *obstacle}});
+    }
     const std::string path = folder_.path() / std::to_string(++runs_);
     Outcome outcome;
     try {
       outcome = run(variant, path);
     } catch (const Error& error) {
       if (!reference_) throw;
-      const bool absent = variant.on_device && (error.status() == LOADERD_ERROR_DEVICE ||
-                                                error.status() == LOADERD_ERROR_ARGUMENT);
-      return row.with({{"result", absent ? "skipped" : "failed"}, {"detail", error.what()}});
+      return row.with({{"result", "failed"}, {"detail", error.what()}});
     }
     if (!reference_) {
       reference_.emplace(path);
@@ -103,6 +107,14 @@ class Verifier {
   }
 
  private:
+  // A device that is absent says so when the loader opens. What goes wrong later is a failure.
+  std::optional<std::string> find_obstacle(const Variant& variant) const try {
+    if (variant.on_device) setup_.load(dataset_, variant.options);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+
   Outcome run(const Variant& variant, const std::string& log) const {
     const Json options = setup_.options.with(variant.options).with({{"digest_log", log}});
     std::optional<PlainDecoder> decoder;
@@ -180,7 +192,8 @@ ExitCode verify(const Flags& flags) {
                              {"device", Json()},
                              {"device_decode", Json()},
                              {"drop_last", Json()}});
-  setup.load(dataset);  // Wrong options are refused before anything is printed.
+  // Wrong options, and a device that was asked for but is absent, are refused at once.
+  setup.load(dataset, {{"device", flags.device.value_or("cpu")}});
   const uint64_t epochs = flags.epochs.value_or(2);
   if (!flags.json) {
     say("{}: {} of {} samples an epoch, for {}", setup.name, samples, dataset.size(),
@@ -193,7 +206,6 @@ ExitCode verify(const Flags& flags) {
   for (const Variant& variant :
        list_variants(flags, static_cast<uint64_t>(batch_size.number()), can_batch(dataset))) {
     const Json& row = rows.emplace_back(verifier.judge(variant));
-    if (row["result"] == "skipped" && flags.device) fail("{}", row["detail"].text());
     same &= row["result"] == "same" || row["result"] == "skipped";
     if (!flags.json) print_row(row);
   }
