@@ -15,7 +15,7 @@ from loaderd._sample_rng import current
 from loaderd.torch import _transport
 from loaderd.torch._collate import collate_by_default, has_user_collation
 from loaderd.torch._generators import Generators, global_generators
-from loaderd.torch._held_generators import held_generators
+from loaderd.torch._held_generators import used_generators
 from loaderd.torch._native_batches import to_sample
 from loaderd.torch._stable_hash import stable_hash
 
@@ -57,7 +57,7 @@ class MapMaker:
         self._parts = list(getattr(self.dataset, "python_parts", ())) or [self.dataset]
         self._by_batch = self.batches and _has_own_getitems(self.dataset)
         roots = {"dataset": self.dataset, "collate": (self.collate_fn, self.batch_transform)}
-        self._generators = Generators(global_generators() | held_generators(roots))
+        self._generators = Generators(global_generators() | used_generators(roots))
         return self._generators
 
     def make_samples(self, task: Task) -> None:

@@ -1,17 +1,20 @@
 """What Accelerate expects of a prepared loader, on top of loaderd's."""
 
+import contextlib
 import itertools
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from accelerate import Accelerator
 from accelerate.data_loader import DataLoaderStateMixin
-from accelerate.utils import send_to_device
-from torch.utils.data import IterableDataset
+from accelerate.utils import gather_object, send_to_device
+from torch.utils.data import BatchSampler, IterableDataset
 
 from loaderd._description import to_count
 from loaderd._errors import ArgumentError
 from loaderd.torch._dataloader import DataLoader
+from loaderd.torch._resharding import pad_for
 
 _END = object()
 
@@ -40,6 +43,11 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         self._device = accelerator.device if device_placement else None
         self._non_blocking = accelerator.non_blocking
         self._first_batch: int | None = None
+        self.is_padded = False
+        self._shares_stream = self._processes > 1 and isinstance(loader.dataset, IterableDataset)
+        # `join_uneven_inputs` switches this for a while.
+        if self._processes > 1 and type(loader.batch_sampler) is BatchSampler:
+            vars(loader.batch_sampler)["even_batches"] = accelerator.even_batches
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -55,7 +63,13 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
             )
         return getattr(object.__getattribute__(self, "base_dataloader"), name)
 
+    def _follow_even_batches(self) -> None:
+        loader, even = self.base_dataloader, getattr(self.batch_sampler, "even_batches", None)
+        if even is not None and loader._has_own_order:
+            loader._settings.pad = pad_for(even)
+
     def __len__(self) -> int:
+        self._follow_even_batches()
         return max(0, len(self.base_dataloader) - (self._first_batch or 0))
 
     @property
@@ -66,10 +80,7 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
 
     @property
     def total_dataset_length(self) -> int:
-        return len(self.dataset.dataset if self._is_sharded_stream() else self.dataset)
-
-    def _is_sharded_stream(self) -> bool:
-        return self._processes > 1 and isinstance(self.dataset, IterableDataset)
+        return len(self.dataset)
 
     def get_sampler(self) -> Any:
         return self.sampler
@@ -88,7 +99,10 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         return view
 
     def __iter__(self) -> Iterator[Any]:
-        self.set_epoch(self.epoch)
+        self._follow_even_batches()
+        course = self.base_dataloader._course
+        course.follow_sampler()
+        self.set_epoch(course.upcoming["epoch"])
         to_discard = self._seek()
         self.begin()
         try:
@@ -98,12 +112,17 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
 
     def begin(self) -> None:
         super().begin()
-        if self.remainder == -1:
-            return
-        length = self.total_dataset_length
-        if self.base_dataloader._has_own_order:  # a loaded position need not lie on a step
-            length -= self.base_dataloader.state_dict()["position"]
-        self.remainder: int = length % self.total_batch_size
+        batches = getattr(self.batch_sampler, "batch_sampler", None)
+        if self._processes == 1 or self._shares_stream:
+            self.remainder: int = -1
+        elif self.base_dataloader._has_own_order and not self._drop_last:
+            # A loaded position need not lie on a step.
+            position = self.base_dataloader._handle.progress().position
+            self.remainder = (len(self.dataset) - position) % self.total_batch_size
+        elif self.remainder != -1 and type(batches) is BatchSampler:
+            # A sampler need not cover the dataset.
+            with contextlib.suppress(TypeError):
+                self.remainder = len(batches.sampler) % self.total_batch_size  # type: ignore[arg-type]
 
     def _seek(self) -> int:
         """Goes as near to the first batch as a position can say. Returns the batches left to it."""
@@ -119,12 +138,17 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
 
     def _one_ahead(self, batches: Iterator[Any]) -> Iterator[Any]:
         following = next(batches, _END)
+        if self._shares_stream:
+            self._compare_streams()
         while following is not _END:
             batch, failure = following, None
             if self._device is not None:
                 batch = send_to_device(batch, self._device, non_blocking=self._non_blocking)
             self.batch_info = self.base_dataloader.batch_info
             self.digest = self.base_dataloader.digest
+            if self._shares_stream:
+                self.remainder = self.base_dataloader._course.real_rows or 0
+                self.is_padded = self.remainder > 0
             try:
                 following = next(batches, _END)
             except Exception as error:  # it belongs to the next batch
@@ -133,3 +157,27 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
             yield batch
             if failure is not None:
                 raise failure
+
+    def _compare_streams(self) -> None:
+        if len(set(gather_object([self.base_dataloader._course.replay.firsts.get(0)]))) > 1:
+            warnings.warn(
+                "the processes share out one stream, but their copies of the IterableDataset begin "
+                "differently, so samples may be repeated or missed; seed it alike in all, or if it "
+                "shards itself, leave the loader out of prepare()",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+
+
+def gather_for_metrics(
+    accelerator: Accelerator, input_data: Any, use_gather_object: bool = False
+) -> Any:
+    """Accelerate cuts repeats off the last batch only, but each worker's stream has its own."""
+    loader = accelerator.gradient_state.active_dataloader
+    if not (isinstance(loader, PreparedLoader) and loader.is_padded):
+        return Accelerator.gather_for_metrics(accelerator, input_data, use_gather_object)
+    is_last, loader.end_of_dataloader = loader.end_of_dataloader, True
+    try:
+        return Accelerator.gather_for_metrics(accelerator, input_data, use_gather_object)
+    finally:
+        loader.end_of_dataloader = is_last

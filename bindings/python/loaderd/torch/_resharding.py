@@ -1,11 +1,13 @@
 """Rebuilds a loader so that it gives one Accelerate process its share."""
 
+import functools
 import inspect
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
 import torch
 from accelerate import Accelerator
-from accelerate.data_loader import BatchSamplerShard, IterableDatasetShard
+from accelerate.data_loader import BatchSamplerShard
 from accelerate.utils import broadcast_object_list
 from torch.utils.data import IterableDataset, RandomSampler, SequentialSampler
 
@@ -33,22 +35,25 @@ def shard(
                 f"split_batches needs a batch size that {accelerator.num_processes} processes can "
                 f"share evenly, not {loader.batch_size}"
             )
-    arguments = _arguments_of(loader) | {"seed": _from_first_process(loader.seed)}
+    arguments = _arguments_of(loader) | {"seed": _from_first_process(loader._course.seed)}
     if loader._has_own_order:
         arguments |= _own_order_share(accelerator, batch_size)
-    elif loader._user_sampler is not None:
-        arguments |= _sampler_share(loader, loader._user_sampler, accelerator)
+    elif loader._course.user_sampler is not None:
+        arguments |= _sampler_share(loader, loader._course.user_sampler, accelerator)
     else:
         arguments |= _stream_share(loader, accelerator, batch_size)
     sharded: DataLoader[Any] = DataLoader(**arguments)
+    if isinstance(loader.dataset, IterableDataset):
+        sharded._stream_share = (accelerator.process_index, accelerator.num_processes)
     _take_over_place(sharded, loader)
     return sharded, batch_size
 
 
 def _arguments_of(loader: "torch.utils.data.DataLoader[Any]") -> Arguments:
-    kind = DataLoader if isinstance(loader, DataLoader) else torch.utils.data.DataLoader
-    names = inspect.signature(kind.__init__).parameters.keys() - {"self", "shuffle"}
-    arguments = {name: getattr(loader, name) for name in names}
+    parameters = inspect.signature(torch.utils.data.DataLoader.__init__).parameters
+    arguments = {name: getattr(loader, name) for name in parameters.keys() - {"self", "shuffle"}}
+    if isinstance(loader, DataLoader):
+        arguments |= vars(loader._settings)
     if isinstance(loader.dataset, IterableDataset):
         return arguments | {"sampler": None, "batch_sampler": None}
     if loader.batch_size is None and loader.batch_sampler is not None:
@@ -75,9 +80,13 @@ def _own_order_share(accelerator: Accelerator, batch_size: int | None) -> Argume
         "batch_size": batch_size,
         "rank": accelerator.process_index,
         "world_size": accelerator.num_processes,
-        # `gather_for_metrics` needs one shape on all ranks, and cuts the repeats off the end.
-        "pad": "equal" if accelerator.even_batches else False,
+        "pad": pad_for(accelerator.even_batches),
     }
+
+
+def pad_for(even_batches: bool) -> Literal["equal", False]:
+    # `gather_for_metrics` needs one shape on all ranks, and cuts the repeats off the end.
+    return "equal" if even_batches else False
 
 
 def _sampler_share(
@@ -101,20 +110,21 @@ def _sampler_share(
 def _stream_share(
     loader: DataLoader[Any], accelerator: Accelerator, batch_size: int | None
 ) -> Arguments:
-    dataset = IterableDatasetShard(
-        loader.dataset,
-        batch_size or 1,
-        loader.drop_last,
-        accelerator.num_processes,
-        accelerator.process_index,
-    )
-    return {"dataset": dataset, "batch_size": batch_size}
+    """Batches for all processes together, of which each collates its own share."""
+    if batch_size is not None:
+        return {"batch_size": batch_size * accelerator.num_processes}
+    collate_fn = functools.partial(_collate_alone, loader.collate_fn)
+    return {"batch_size": accelerator.num_processes, "collate_fn": collate_fn}
+
+
+def _collate_alone(collate_fn: Callable[[Any], Any], share: list[Any]) -> Any:
+    return collate_fn(share[0])
 
 
 def _take_over_place(sharded: DataLoader[Any], whole: DataLoader[Any]) -> None:
     state = whole.state_dict()
     if whole._has_own_order:
-        sharded.load_state_dict(state | {"seed": sharded.seed})
+        sharded.load_state_dict(state | {"seed": sharded._course.seed})
     elif state["position"] == 0:
         sharded.set_epoch(state["epoch"])
     else:

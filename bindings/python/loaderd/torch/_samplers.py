@@ -33,21 +33,23 @@ class OwnSampler:
     _loader: "weakref.ref[DataLoader[Any]] | None" = None
     data_source: Any
 
-    def belong_to(self, loader: "DataLoader[Any]") -> None:
-        self._loader = weakref.ref(loader)
+    def belong_to(self, loader: "DataLoader[Any] | None") -> None:
+        self._loader = None if loader is None else weakref.ref(loader)
 
     def set_epoch(self, epoch: int) -> None:
-        if (loader := self._owner()) is not None:
-            loader.set_epoch(epoch)
+        if (loader := self.owner()) is not None:
+            loader._course.set_epoch(epoch)
 
     def __iter__(self) -> Iterator[int]:
-        loader = self._owner()
-        return super().__iter__() if loader is None else loader._indices()  # type: ignore[misc]
+        loader = self.owner()
+        if loader is None:
+            return super().__iter__()  # type: ignore[misc,no-any-return]
+        return loader._course.indices()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_loader": None}
 
-    def _owner(self) -> "DataLoader[Any] | None":
+    def owner(self) -> "DataLoader[Any] | None":
         return None if self._loader is None else self._loader()
 
 
@@ -70,6 +72,7 @@ class UserSampler:
     """A user's sampler or batch sampler, with those that it wraps."""
 
     def __init__(self, outermost: Any) -> None:
+        self.outermost = outermost
         self._chain: list[Any] = []
         sampler = outermost
         while sampler is not None and not any(sampler is known for known in self._chain):
@@ -79,6 +82,7 @@ class UserSampler:
         # The held generators when this pass began, and when it ran out.
         self._at_start = self._dump()
         self._at_end: str | None = None
+        self._epoch_at_start = self._epoch()
         self._origin = f"{stable_hash(self._at_start):016x}"
 
     @property
@@ -92,7 +96,7 @@ class UserSampler:
     def describe(self) -> dict[str, Any]:
         """The loader's option "sampler"."""
         sharder = next((s for s in self._chain if isinstance(s, DistributedSampler)), None)
-        rank, world_size = self._rank()
+        rank, world_size = self.rank()
         name = f"a sampler on {world_size} ranks" if world_size > 1 else "a sampler"
         if type(sharder) is DistributedSampler:
             # It gives each index to one rank, so a sample need not depend on which.
@@ -111,6 +115,9 @@ class UserSampler:
                     epoch = None  # there would be no telling when it is set again
         return epoch
 
+    def began_in_other(self, epoch: int) -> bool:
+        return self._epoch_at_start not in (None, epoch)
+
     def set_epoch(self, epoch: int) -> None:
         for sampler in self._chain:
             if hasattr(sampler, "set_epoch"):
@@ -120,6 +127,13 @@ class UserSampler:
     def begin_pass(self) -> None:
         self._at_start = self._dump()
         self._at_end = None
+        self._epoch_at_start = self._epoch()
+
+    def rewind(self) -> None:
+        """Undoes this pass's draws, but not a `set_epoch` since, which may have seeded them."""
+        self._held.restore(json.loads(self._at_start))
+        if (epoch := self._epoch()) is not None:
+            self.set_epoch(epoch)
 
     def end_pass(self) -> None:
         self._at_end = self._dump()
@@ -127,28 +141,34 @@ class UserSampler:
     def state(self, mid_pass: bool) -> dict[str, Any]:
         """What is needed besides the position for the sampler to give its indices again."""
         state: dict[str, Any] = {}
-        for sampler in self._with_epochs():
-            state["epoch"] = int(sampler.epoch)
+        if (epoch := self._epoch_at_start if mid_pass else self._epoch()) is not None:
+            state["epoch"] = epoch
         if self._at_start != "{}":
             generators = self._at_start if mid_pass else self._at_end or self._dump()
-            state |= {"generators": generators, "origin": self._origin, "rank": self._rank()[0]}
+            state |= {"generators": generators, "origin": self._origin, "rank": self.rank()[0]}
         return state
 
     def load_state(self, state: Mapping[str, Any], strict: bool) -> None:
+        saved = None
         if "generators" in state:
             # Another rank's generators are ours too only if they started out alike.
-            ours = state["rank"] == self._rank()[0] or state["origin"] == self._origin
+            ours = state["rank"] == self.rank()[0] or state["origin"] == self._origin
             saved = json.loads(state["generators"])
-            if ours and saved.keys() == self._held.save().keys():
-                self._held.restore(saved)
-            elif strict:
-                raise StateError(
-                    "this state holds the generators of another sampler, or of another rank's; "
-                    "save and load a state on each rank, or pass strict=False"
-                )
-        self.begin_pass()
+            if not ours or saved.keys() != self._held.save().keys():
+                if strict:
+                    raise StateError(
+                        "this state holds the generators of another sampler, or of another rank's; "
+                        "save and load a state on each rank, or pass strict=False"
+                    )
+                saved = None
         if "epoch" in state:
-            self.set_epoch(state["epoch"])
+            self.set_epoch(state["epoch"])  # first, as it may seed the generators
+        if saved is not None:
+            self._held.restore(saved)
+        self.begin_pass()
+
+    def _epoch(self) -> int | None:
+        return next((int(sampler.epoch) for sampler in reversed(self._with_epochs())), None)
 
     def _with_epochs(self) -> list[Any]:
         return [
@@ -157,7 +177,7 @@ class UserSampler:
             if hasattr(sampler, "set_epoch") and isinstance(getattr(sampler, "epoch", None), int)
         ]
 
-    def _rank(self) -> tuple[int, int]:
+    def rank(self) -> tuple[int, int]:
         for sampler in self._chain:
             rank, replicas = getattr(sampler, "rank", None), getattr(sampler, "num_replicas", None)
             if isinstance(rank, int) and isinstance(replicas, int):

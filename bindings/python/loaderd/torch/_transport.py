@@ -16,6 +16,13 @@ def pack(value: Any) -> list[Any]:
     return [stream.getbuffer(), *buffers]
 
 
+def dumps(value: Any) -> bytes:
+    """For `pickle.loads`, which by itself would store all of a tensor for a view of one element."""
+    stream = io.BytesIO()
+    Pickler(stream, protocol=5).dump(value)
+    return stream.getvalue()
+
+
 def unpack(buffers: Sequence[Any]) -> Any:
     """The result shares the buffers' memory and keeps them alive."""
     return pickle.loads(buffers[0], buffers=buffers[1:])

@@ -7,7 +7,7 @@ import torch
 from accelerate.utils import DistributedType
 
 from loaderd._errors import ArgumentError
-from loaderd.torch._prepared import PreparedLoader
+from loaderd.torch._prepared import PreparedLoader, gather_for_metrics
 from loaderd.torch._resharding import shard
 
 __all__ = ["Accelerator", "prepare", "skip_first_batches"]
@@ -71,6 +71,9 @@ class Accelerator(accelerate.Accelerator):  # type: ignore[misc]
         slice_fn_for_dispatch: Any = None,
     ) -> PreparedLoader:
         return prepare(self, data_loader, device_placement)
+
+    def gather_for_metrics(self, input_data: Any, use_gather_object: bool = False) -> Any:
+        return gather_for_metrics(self, input_data, use_gather_object)
 
     def skip_first_batches(self, dataloader: Any, num_batches: int = 0) -> Any:
         return skip_first_batches(dataloader, num_batches)

@@ -1,8 +1,11 @@
 """Lightning, Accelerate, the Hugging Face Trainer and timm, as their users run them."""
 
+import contextlib
 import json
+import random
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 import torch
@@ -15,7 +18,30 @@ from support.torch_data import Draws, Function, Stream, plain, table
 from support.trainers import CALL
 
 
-def test_lightning_resumes_mid_epoch_with_the_same_weights(tmp_path):
+def shuffled(workers):
+    return DataLoader(Draws(), 4, True, num_workers=workers)
+
+
+def with_a_distributed_sampler(workers):
+    sampler = stock.DistributedSampler(range(24), 2, 1)
+    return DataLoader(Draws(), 4, sampler=sampler, num_workers=workers)
+
+
+def without_a_length(_):
+    return DataLoader(Stream(12, draws=True), 4, collate_fn=lambda s: torch.tensor(s).view(-1, 1))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("make", "limit", "steps"),
+    [
+        (shuffled, None, (4, 6, 8)),
+        (with_a_distributed_sampler, None, (3, 4)),
+        (with_a_distributed_sampler, 2, (2, 3)),
+        (without_a_length, None, (2, 3, 4)),
+    ],
+)
+def test_lightning_resumes_mid_epoch_with_the_same_weights(tmp_path, make, limit, steps):
     import lightning
     from lightning.pytorch.callbacks import ModelCheckpoint
 
@@ -25,25 +51,31 @@ def test_lightning_resumes_mid_epoch_with_the_same_weights(tmp_path):
             self.layer = torch.nn.Linear(12, 1, dtype=torch.float64)
 
         def training_step(self, batch):
-            return self.layer(batch).square().mean()
+            return self.layer(batch.double().expand(-1, 12)).square().mean()
 
         def configure_optimizers(self):
-            return torch.optim.SGD(self.parameters(), lr=1e-3)
+            return torch.optim.SGD(self.parameters(), lr=1e-4)
 
     def fit(workers, folder, resume=None):
         torch.manual_seed(0 if resume is None else 1)
         model = Model()
         saver = ModelCheckpoint(tmp_path / folder, "{step}", every_n_train_steps=1, save_top_k=-1)
         trainer = lightning.Trainer(
-            max_epochs=3, accelerator="cpu", logger=False, callbacks=[saver]
+            max_epochs=3,
+            accelerator="cpu",
+            logger=False,
+            callbacks=[] if resume else [saver],
+            enable_checkpointing=not resume,
+            enable_progress_bar=False,
+            limit_train_batches=limit,
         )
-        trainer.fit(model, DataLoader(Draws(), 4, True, num_workers=workers), ckpt_path=resume)
+        trainer.fit(model, make(workers), ckpt_path=resume)
         return plain(model.state_dict())
 
     weights = fit(0, "first")
     assert fit(2, "second") == weights
-    for step in (4, 6, 8):
-        assert fit(1, f"from{step}", tmp_path / f"first/step={step}.ckpt") == weights
+    for step in steps:
+        assert fit(1, f"from{step}", tmp_path / f"first/step={step}.ckpt") == weights, step
 
 
 def test_lightning_can_rebuild_the_loader_around_its_own_sampler():
@@ -97,11 +129,61 @@ LOADERS = {
 }
 
 
+def check_accelerates_edges(accelerator):
+    def prepare(*arguments, **options):
+        return accelerator.prepare(stock.DataLoader(*arguments, **options))
+
+    def gathered(loader):
+        return torch.cat([accelerator.gather_for_metrics(batch) for batch in loader]).tolist()
+
+    # A loop that is left early goes on to another epoch.
+    loader = prepare(range(100), 4, True)
+    assert next(iter(loader)).tolist() != next(iter(loader)).tolist()
+
+    # Repeats are cut off when a sampler covers part of the data, and from each worker's stream.
+    assert gathered(prepare(range(9), 2, sampler=range(7))) == list(range(7))
+    for workers in (0, 2):
+        assert sorted(gathered(prepare(Stream(22), 2, num_workers=workers))) == list(range(22))
+
+    # What one process draws for its share does not move its stream away from the other's.
+    def collate(samples):
+        random.sample(range(100), accelerator.process_index + 1)
+        return torch.tensor(samples)
+
+    assert sorted(gathered(prepare(Pops(), 2, collate_fn=collate))) == list(range(21))
+
+    if accelerator.num_processes > 1:
+        with pytest.warns(RuntimeWarning, match="begin differently"):
+            list(prepare(Pops(100 * accelerator.process_index), 2))
+
+        accelerator.free_memory()
+        loader = prepare(range(5), 2)
+        # Accelerate joins on GPUs only.
+        with (
+            mock.patch.object(type(accelerator), "multi_device", True),
+            mock.patch("accelerate.accelerator.Join", lambda *_, **__: contextlib.nullcontext()),
+            accelerator.join_uneven_inputs([], even_batches=False),
+        ):
+            assert len(list(loader)) == len(loader) == 2 - accelerator.process_index
+        assert len(list(loader)) == len(loader) == 2
+
+
+class Pops(stock.IterableDataset):
+    def __init__(self, start=0):
+        self.start = start
+
+    def __iter__(self):
+        left = list(range(self.start, self.start + 21))
+        while left:
+            yield left.pop(random.randrange(len(left)))
+
+
 def check_accelerate(folder):
     """Runs in each process, and returns two epochs of the global stream of each loader."""
     from loaderd.torch.accelerate import Accelerator
 
     accelerator = Accelerator(cpu=True)
+    check_accelerates_edges(accelerator)
     streams = {}
     for name, make in LOADERS.items():
 
