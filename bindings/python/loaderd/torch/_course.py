@@ -56,7 +56,7 @@ class Course:
 
     @property
     def _live_pass(self) -> Pass | None:
-        iterator = self._pass_reference and self._pass_reference()
+        iterator = None if self._pass_reference is None else self._pass_reference()
         return iterator if iterator is not None and iterator.is_live else None
 
     def _make_engine(self) -> Engine:

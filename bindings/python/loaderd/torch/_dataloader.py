@@ -85,6 +85,11 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         # A loader that is rebuilt from another's attributes keeps its order.
         if isinstance(sampler, OwnSampler) and sampler.data_source is dataset and not shuffle:
             shuffle, sampler = isinstance(sampler, RandomSampler), None
+        # Lightning's `predict` batches the first loader's sampler, which is sharded while it lives.
+        inner = getattr(batch_sampler, "sampler", None)
+        self._lender = inner.owner() if isinstance(inner, OwnSampler) else None
+        if self._lender is not None and self._lender._settings.shards:
+            distributed, rank, world_size = False, None, None
         self._own_sampler: OwnSampler | None = None
         if sampler is None and batch_sampler is None and not isinstance(dataset, IterableDataset):
             sampler = OwnRandomSampler(dataset) if shuffle else OwnSequentialSampler(dataset)

@@ -46,6 +46,12 @@ class OwnSampler:
             return super().__iter__()  # type: ignore[misc,no-any-return]
         return loader._course.indices()
 
+    def __len__(self) -> int:
+        loader = self.owner()
+        if loader is None or not loader._settings.shards:
+            return len(self.data_source)
+        return sum(1 for _ in loader._course.indices())
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_loader": None}
 

@@ -88,6 +88,17 @@ def test_lightning_can_rebuild_the_loader_around_its_own_sampler():
     assert len(rows) == 12 and set(rows) < set(table(loader)) and rebuilt.digest is not None
 
 
+def test_lightning_predicts_on_a_ranks_share():
+    from lightning.pytorch.trainer.states import RunningStage
+    from lightning.pytorch.utilities.data import _update_dataloader
+
+    loader = DataLoader(range(7), 2, rank=1, world_size=2)
+    rebuilt = _update_dataloader(loader, loader.sampler, RunningStage.PREDICTING)
+    del loader
+    assert [batch.tolist() for batch in rebuilt] == [[2, 3], [6]]
+    assert len(rebuilt) == 2
+
+
 def test_timms_prefetcher_resumes_from_a_state_that_is_held_ahead():
     from timm.data.loader import PrefetchLoader, fast_collate
 
