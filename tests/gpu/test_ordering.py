@@ -8,7 +8,9 @@ import signal
 import pytest
 
 import loaderd
-from support.gpu import Pace, contents, outcomes
+from support.containers import tar_bytes, write
+from support.data import train_ops
+from support.gpu import Pace, contents, expected, outcomes
 from support.streams import small_crops
 from support.trainers import wait_until
 
@@ -52,6 +54,16 @@ def test_a_slow_consumer_reads_batches_that_it_has_dropped(fake, data, epochs, d
         seen = [read_later(fake, batch, stream) for _ in range(2) for batch in loader]
     fake.finish()
     assert list(map(contents, seen)) == epochs[0] + epochs[1]
+
+
+def test_a_slow_consumer_of_images_with_no_labels(fake, photos, tmp_path):
+    members = [(path.name, path.read_bytes()) for path in sorted(photos.glob("*/*"))]
+    data = loaderd.WebDataset(write(tmp_path / "a.tar", tar_bytes(members)), train_ops(32))
+    fake.settings.default_pace = Pace.ONLY_WHEN_WAITED_FOR
+    with open_loader(data) as loader:
+        seen = [read_later(fake, batch) for batch in loader]
+    fake.finish()
+    assert list(map(contents, seen)) == expected(data, BATCH_SIZE)
 
 
 def test_a_fast_consumer_waits_for_its_batch(fake, data, epochs):
@@ -105,7 +117,7 @@ def test_a_kill_after_pinning_changes_no_byte(gpu, data, epochs, decodes, victim
 
 def test_uploads_are_page_locked_and_ahead_of_the_consumer(fake, data):
     with open_loader(data, num_workers=0) as loader:
-        next(batches := iter(loader))
+        next(iter(loader))
         one_batch = loader.stats()["device"]["uploaded_bytes"]
     with open_loader(data, prefetch=8) as loader:
         for taken, _ in enumerate(itertools.chain.from_iterable([loader] * 100), 1):
@@ -113,7 +125,6 @@ def test_uploads_are_page_locked_and_ahead_of_the_consumer(fake, data):
                 break
         else:
             pytest.fail("no batch was uploaded before it was asked for")
-    del batches
     assert fake.counts.pageable_bytes == 0
 
 
