@@ -1,5 +1,6 @@
 """torch's DataLoader on loaderd's coordinator, rings and slots."""
 
+import contextlib
 import copy
 import os
 import warnings
@@ -11,7 +12,7 @@ from torch.utils.data import BatchSampler, IterableDataset, RandomSampler
 
 from loaderd import _native
 from loaderd._description import to_count
-from loaderd._errors import ArgumentError
+from loaderd._errors import ArgumentError, StateError
 from loaderd._progress import Digest, Progress
 from loaderd.torch import _lightning
 from loaderd.torch._course import Course
@@ -46,6 +47,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
     epoch: Any = _Counter()
     step: Any = _Counter()
     seed: int
+    _settings: Settings
     # The rank and world size, when each batch of a stream is shared out among ranks.
     _stream_share = (0, 1)
 
@@ -167,6 +169,9 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         return sampler is self._own_sampler
 
     def __iter__(self) -> Pass:  # type: ignore[override]
+        if (state := _lightning.unloaded_state(self)) is not None:
+            with contextlib.suppress(StateError):  # a new epoch may well be on new data
+                DataLoader.load_state_dict(self, state)
         pins = self.pin_memory and self._course.engine.gpu is None
         if pins and not torch.accelerator.is_available():
             warnings.warn("pin_memory has no effect: no accelerator is found", stacklevel=2)
@@ -190,7 +195,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
 
     def state_dict(self, held_ahead: bool = False) -> dict[str, Any]:
         """With `held_ahead`, the last batch counts as not delivered: a prefetcher still has it."""
-        if (loop := _lightning.checkpointing_loop()) is None:
+        if (loop := _lightning.calling_loop("on_save_checkpoint")) is None:
             return self._course.state(held_ahead)
         held_ahead = held_ahead or _lightning.holds_a_batch(loop)
         return self._course.state(held_ahead, _lightning.has_ended_epoch(loop))

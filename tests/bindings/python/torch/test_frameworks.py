@@ -60,11 +60,12 @@ def test_lightning_resumes_mid_epoch_with_the_same_weights(tmp_path, make, limit
         torch.manual_seed(0 if resume is None else 1)
         model = Model()
         saver = ModelCheckpoint(tmp_path / folder, "{step}", every_n_train_steps=1, save_top_k=-1)
+        at_ends = ModelCheckpoint(tmp_path / folder, "{epoch}", save_top_k=-1)
         trainer = lightning.Trainer(
             max_epochs=3,
             accelerator="cpu",
             logger=False,
-            callbacks=[] if resume else [saver],
+            callbacks=[] if resume else [saver, at_ends],
             enable_checkpointing=not resume,
             enable_progress_bar=False,
             limit_train_batches=limit,
@@ -76,6 +77,7 @@ def test_lightning_resumes_mid_epoch_with_the_same_weights(tmp_path, make, limit
     assert fit(2, "second") == weights
     for step in steps:
         assert fit(1, f"from{step}", tmp_path / f"first/step={step}.ckpt") == weights, step
+    assert fit(0, "from_an_end", tmp_path / "first/epoch=0.ckpt") == weights
 
 
 def test_lightning_can_rebuild_the_loader_around_its_own_sampler():
