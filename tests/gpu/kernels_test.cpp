@@ -83,7 +83,7 @@ struct Bench {
   std::unique_ptr<Workspace> workspace = std::make_unique<Workspace>();
   std::unique_ptr<Codec> libjpeg = jpeg::make_libjpeg_codec();
   Scratch<uint8_t> memory;
-  std::mt19937 random{5};
+  std::mt19937 random{5};  // NOLINT(bugprone-random-generator-seed)
 };
 
 #define KERNEL_TEST(name) \

@@ -92,7 +92,7 @@ class Streams {
 
   std::map<uintptr_t, Queue> queues_;
   uintptr_t next_number_ = 16;  // CUDA gives a meaning to the first few
-  std::minstd_rand random_;
+  std::minstd_rand random_{1};  // NOLINT(bugprone-random-generator-seed)
 };
 
 }  // namespace loaderd::testing
