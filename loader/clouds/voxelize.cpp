@@ -86,8 +86,8 @@ void merge_points(const Voxel* voxels, const Packing& packing, Cloud& cloud) {
   float* merged = cloud.spare_features.data();
   Point* point = cloud.points.data();
   for (size_t first = 0, end = 0; first < count; first = end) {
-    while (++end < count && (keys[end] ^ keys[first]) <= number_mask) {
-    }
+    end = first + 1;
+    while (end < count && (keys[end] ^ keys[first]) <= number_mask) ++end;
     std::ranges::copy(voxels[keys[first] & number_mask], (point++)->begin());
     for (size_t column = 0; column < columns; ++column) {
       const auto value_of = [&](SortKey key) {

@@ -30,7 +30,8 @@ std::string_view next_text(pbf_reader& message) {
 
 template <class Visit>
 void visit_features(Bytes example, const Visit& visit) {
-  for (pbf_reader root(text_of(example).data(), example.size()); root.next(kFeatures, kNested);) {
+  const std::string_view text = text_of(example);
+  for (pbf_reader root(text.data(), text.size()); root.next(kFeatures, kNested);) {
     for (pbf_reader map = root.get_message(); map.next(kMapEntry, kNested);) {
       std::string_view key;
       pbf_reader value;
