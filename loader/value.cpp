@@ -150,7 +150,9 @@ int64_t Value::integer(int64_t min, int64_t max) const {
   const bool fits = json_->is_number_unsigned() ? json_->get<uint64_t>() <= INT64_MAX
                                                 : json_->is_number_integer();
   if (!fits || json_->get<int64_t>() < min || json_->get<int64_t>() > max) {
-    reject(fmt::format("an integer from {} to {}", min, max));
+    reject(min == INT64_MIN && max == INT64_MAX
+               ? "an integer of 64 bits"
+               : fmt::format("an integer from {} to {}", min, max));
   }
   return json_->get<int64_t>();
 }

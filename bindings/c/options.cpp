@@ -100,7 +100,7 @@ void read_ranks(const Value& options, Sharding& sharding) {
 
 Pad read_pad(const Value& pad) {
   if (!pad.is_text()) return pad.boolean() ? Pad::starved_ranks : Pad::never;
-  pad.choice({"equal"});
+  if (pad.text() != "equal") pad.reject(R"(true, false or "equal")");
   return Pad::equal_shares;
 }
 

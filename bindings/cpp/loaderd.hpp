@@ -10,6 +10,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 // The inner namespace keeps these names apart from the library's own in a static link.
@@ -69,6 +70,13 @@ struct Tensor : loaderd_tensor {
     }
     if (sizeof(T) * 8 != type_bits) {
       throw Error(LOADERD_ERROR_ARGUMENT, "the tensor's elements have another size");
+    }
+    // 16-bit floats have no type in C++20, so their bits may be read as integers.
+    if (std::is_arithmetic_v<T> && type_bits > 16 &&
+        std::is_floating_point_v<T> != (type_code == LOADERD_FLOAT)) {
+      throw Error(LOADERD_ERROR_ARGUMENT, type_code == LOADERD_FLOAT
+                                              ? "the tensor's elements are floating-point numbers"
+                                              : "the tensor's elements are integers");
     }
     return {static_cast<T*>(data), bytes / sizeof(T)};
   }

@@ -11,7 +11,7 @@ from loaderd import _native
 from loaderd._arrays import Arrays, to_arrays
 from loaderd._description import Described, make_classes, to_count, to_json, to_plain
 from loaderd._errors import ArgumentError, SampleIndexError
-from loaderd._python_parts import stand_in_for_python_parts
+from loaderd._python_parts import refuse_path, stand_in_for_python_parts
 
 
 class Dataset(Described):
@@ -25,6 +25,20 @@ class Dataset(Described):
         arguments = self._bind(args, kwargs)
         self.python_parts = stand_in_for_python_parts(arguments)
         self._open({self._KEY: self._kind(), **to_plain(arguments)})
+
+    def __init_subclass__(cls) -> None:
+        if cls.__getitem__ is not Dataset.__getitem__ or cls.__len__ is not Dataset.__len__:
+            raise ArgumentError(
+                f"loaders read a native dataset directly, and would not call {cls.__name__}'s "
+                "__getitem__ or __len__; keep the native dataset inside a torch Dataset instead"
+            )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("transform", "target_transform", "targets"):
+            raise ArgumentError(
+                f"setting `{name}` would not change a native dataset's samples; make a new dataset"
+            )
+        super().__setattr__(name, value)
 
     @staticmethod
     def from_description(description: Mapping[str, Any]) -> "Dataset":
@@ -127,6 +141,7 @@ DATASETS = make_classes("datasets", Dataset, "loaderd")
 
 
 def require_native(dataset: object) -> Dataset:
+    refuse_path(dataset)
     if not isinstance(dataset, Dataset) or dataset.python_parts:
         raise ArgumentError(
             f"the samples of this {type(dataset).__name__} are made by Python; load it with "

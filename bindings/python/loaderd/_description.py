@@ -62,11 +62,13 @@ def to_plain(value: Any) -> Any:
     if type(value).__module__ == "torch" and type(value).__name__ in ("dtype", "device"):
         return str(value).removeprefix("torch.")
     if hasattr(value, "tolist"):
-        return value.tolist()
+        return to_plain(value.tolist())
     if isinstance(value, Mapping):
         return {str(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, set | frozenset):
         return [to_plain(item) for item in value]
+    if isinstance(value, type) and issubclass(value, Described):
+        raise ArgumentError(f"{value.__name__} is a class; write {value.__name__}(...)")
     hint = (
         "; a native dataset takes the ops of loaderd.ops, and loaderd.torch.from_torchvision "
         "translates torchvision's"

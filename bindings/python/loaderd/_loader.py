@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -104,11 +105,17 @@ class _Pass:
         self._loader = loader
         self._token = loader._pass
         self._ended = False
+        # Without it, a thread that asks just after another met the end would begin the next epoch.
+        self._turn = threading.Lock()
 
     def __iter__(self) -> "_Pass":
         return self
 
     def __next__(self) -> Arrays:
+        with self._turn:
+            return self._take()
+
+    def _take(self) -> Arrays:
         if self._ended:
             raise StopIteration
         if self._loader._pass is not self._token:

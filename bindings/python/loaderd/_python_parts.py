@@ -1,5 +1,7 @@
 """Lets `mix` and `balance` take Python datasets: the library orders a `Range` in place of each."""
 
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from loaderd._description import Described
@@ -13,11 +15,21 @@ def stand_in_for_python_parts(arguments: dict[str, Any]) -> list[Any]:
         return [part]
     if "datasets" not in arguments:
         return []
-    parts = arguments["datasets"] = list(arguments["datasets"])
+    given = arguments["datasets"]
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+        raise ArgumentError(f"mix: datasets must be a list, not one {type(given).__name__}")
+    parts = arguments["datasets"] = list(given)
     if not any(map(_is_python, parts)):
         return []
     arguments["datasets"], leaves = zip(*map(_stand_in, parts), strict=True)
     return list(leaves)
+
+
+def refuse_path(dataset: object) -> None:
+    if isinstance(dataset, str | os.PathLike):
+        raise ArgumentError(
+            f"{os.fspath(dataset)!r} is not a dataset; open it first, as with loaderd.ImageFolder"
+        )
 
 
 def _is_python(part: Any) -> bool:
@@ -34,6 +46,7 @@ def _stand_in(part: Any) -> tuple[Any, Any]:
 
 
 def _as_range(dataset: Any, with_targets: bool) -> dict[str, Any]:
+    refuse_path(dataset)
     name = type(dataset).__name__
     if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
         raise ArgumentError(f"a {name} cannot be mixed: it needs __len__ and __getitem__")

@@ -89,6 +89,7 @@ TEST_CASE("a bad batch throws, and the pass goes on") {
   std::filesystem::resize_file(photos.file(5), 100);
   const Batch first = *loader.next();
   CHECK_THROWS_AS(first["label"].values<float>(), Error);
+  CHECK_THROWS_WITH_AS(first["label"].values<double>(), doctest::Contains("integers"), Error);
   CHECK_THROWS_WITH_AS(loader.next(), doctest::Contains(photos.file(5).c_str()), Error);
   CHECK((*loader.next())["index"].values<int64_t>()[0] == 8);
 }
