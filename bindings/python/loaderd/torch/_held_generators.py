@@ -17,10 +17,12 @@ _MAX_DEPTH = 16
 # A longer container is the data itself, unless it begins with something that could draw.
 _LONG_CONTAINER = 256
 _OPAQUE = (str, bytes, int, float, type(None), type, types.ModuleType, np.ndarray, torch.Tensor)
+# Common, and not worth a look through their classes.
+_BARE = (tuple, list, dict, types.FunctionType, types.BuiltinFunctionType)
 # What a loader calls on a dataset or a transform.
 _ENTRY_POINTS = ("__getitem__", "__getitems__", "__call__", "forward")
 # Their code is long, and reaches no generator but the global ones.
-_KNOWN_PACKAGES = sys.stdlib_module_names | {"numpy", "torch", "loaderd"}
+_KNOWN_PACKAGES = sys.stdlib_module_names | {"numpy", "torch", "PIL", "loaderd"}
 
 _Children = Callable[[Any], Iterable[tuple[object, Any]]]
 
@@ -143,6 +145,9 @@ def _captured(function: types.FunctionType) -> Iterator[tuple[object, Any]]:
 
 def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
     """Reads them without running any property or `__getattr__` of the user's."""
+    if type(value) in _BARE:
+        yield from list(getattr(value, "__dict__", {}).items())
+        return
     members = itertools.chain.from_iterable(vars(kind).items() for kind in type(value).__mro__)
     for name, member in members:
         is_slot = isinstance(member, types.MemberDescriptorType) and not name.startswith("__")
