@@ -1,5 +1,6 @@
 import json
 import shutil
+import tarfile
 
 import numpy as np
 import pytest
@@ -136,3 +137,22 @@ def test_a_launchers_variables_do_not_shard_the_command(photos, monkeypatch):
     assert digest_of(description) == alone
     assert answer("verify", description, "--epochs", 1)["digest"] == f"{alone:016x}"
     assert answer("diff", description, description)["compared"] == 37
+
+
+def test_a_description_from_python_runs_from_a_file_in_another_folder(
+    photos, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("LOADERD_CACHE", str(tmp_path / "cache"))
+    photo = next(photos.glob("*/*"))
+    with tarfile.open("0.tar", "w") as shard:
+        shard.add(photo, "0.jpg")
+    (tmp_path / "settings").mkdir()
+    for data in [
+        loaderd.ImageList([photo.relative_to(photos)], [0], root=photos),
+        loaderd.WebDataset("~/0.tar"),
+        loaderd.WebDataset("0.tar::0.tar"),
+    ]:
+        (tmp_path / "settings/data.json").write_text(json.dumps(data.description))
+        assert answer("check", "settings/data.json")["checked"] == len(data)

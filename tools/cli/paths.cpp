@@ -45,7 +45,7 @@ std::vector<fs::path> matches(std::string pattern) {
     pattern.replace(open, std::min(pattern.find('}', open), pattern.size()) - open + 1, "*");
   }
   glob_t found{};
-  glob(pattern.c_str(), 0, nullptr, &found);
+  glob(pattern.c_str(), GLOB_TILDE, nullptr, &found);
   std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
   return paths;
@@ -129,8 +129,13 @@ Json anchor(const Json& value, const fs::path& folder, Anchoring anchoring) {
     for (Json& path : paths) path = anchor(path, folder, anchoring);
     return Json::list(paths);
   }
-  if (!value.is_text()) return value;
+  if (!value.is_text() || value.text().starts_with("~/")) return value;
   const std::string beside = folder / value.text();
+  if (const size_t joint = value.text().find("::");
+      joint != std::string::npos && !fs::exists(beside) && !fs::exists(value.text())) {
+    return anchor(value.text().substr(0, joint), folder, anchoring).text() +
+           "::" + anchor(value.text().substr(joint + 2), folder, anchoring).text();
+  }
   const std::vector<fs::path> there = matches(beside);
   const std::vector<fs::path> here = matches(value.text());
   if (here.empty() || (!there.empty() && anchoring == Anchoring::prefer_folder)) return beside;
@@ -169,6 +174,8 @@ Json anchor_paths(const Json& dataset, const fs::path& folder, Anchoring anchori
   Json::Members changes;
   for (const std::string& key : {place_argument(dataset["dataset"]), std::string("root"),
                                  std::string("masks"), std::string("split")}) {
+    // An ImageList's paths start at its root.
+    if (key == "paths" && dataset["root"].is_text()) continue;
     changes.emplace_back(key, anchor(dataset[key], folder, anchoring));
   }
   return dataset.with(changes);
