@@ -9,7 +9,9 @@ add_project_arguments('-ffp-contract=off', '-Wno-missing-field-initializers', '-
                       language: 'cpp')
 
 if get_option('fuzz')
-  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'cpp')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all',
+    '-fsanitize-coverage-allowlist=' + meson.project_source_root() / 'tests/fuzz/coverage.txt',
+    language: 'cpp')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
 endif
 
@@ -51,7 +53,4 @@ subdir('tools/benchmark')
 
 if get_option('tests')
   subdir('tests')
-endif
-if get_option('fuzz')
-  subdir('tests/fuzz')
 endif

@@ -18,4 +18,5 @@ unit_tests = executable('unit-tests', test_sources,
 test('unit', unit_tests, depends: fake_device, timeout: 900)
 
 subdir('bindings')
+subdir('fuzz')
 subdir('packaging')
