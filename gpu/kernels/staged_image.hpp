@@ -123,7 +123,7 @@ class ImageView {
       : note_(launch.notes + image),
         staged_(reinterpret_cast<const StagedImage*>(launch.buffer + note_->image_at)),
         result_(launch.buffer + note_->result_at),
-        scratch_(launch.scratch + note_->scratch_at) {}
+        scratch_(launch.scratch == nullptr ? nullptr : launch.scratch + note_->scratch_at) {}
 
   LOADERD_HOST_DEVICE ImageNote& note() const { return *note_; }
   LOADERD_HOST_DEVICE const StagedImage& staged() const { return *staged_; }

@@ -6,7 +6,6 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
-#include <ranges>
 
 #include "terminal.hpp"
 
@@ -167,7 +166,8 @@ void Log::drop_what_was_redone() {
   std::map<uint64_t, Place> by_world;
   std::map<std::pair<uint64_t, uint64_t>, Place> by_rank;
   uint64_t dropped = 0;
-  for (Stretch& stretch : stretches_ | std::views::reverse) {
+  for (size_t number = stretches_.size(); number-- > 0;) {
+    Stretch& stretch = stretches_[number];
     const uint64_t world = stretch.header["world_size"].count();
     Place& own = by_rank.try_emplace({world, stretch.header["rank"].count()}, kNever).first->second;
     Place cut = own;
@@ -199,7 +199,8 @@ void Log::gather_lanes() {
   }
   for (auto& [rank, lane] : lanes_) std::ranges::sort(lane.steps, {}, &Stretch::Step::first);
   if (!header()["sharded"].is_true() || reached.empty()) return;
-  lanes_[0].settled = std::ranges::min(reached | std::views::values);
+  lanes_[0].settled =
+      std::ranges::min_element(reached, {}, &decltype(reached)::value_type::second)->second;
   if (reached.size() == world_size) return;
   lanes_[0].settled.reset();
   notes_.push_back(fmt::format("holds only {} of its {} ranks", reached.size(), world_size));
