@@ -6,6 +6,7 @@
 #include "loader/hash.hpp"
 #include "loader/ops/op_stream.hpp"
 #include "loader/sources/class_folders.hpp"
+#include "loader/sources/text.hpp"
 #include "loader/workspace.hpp"
 
 namespace loaderd::clouds {
@@ -125,7 +126,7 @@ class PointClouds final : public Dataset {
 bool is_cloud_name(std::string_view name) { return has_extension(name, {".npy", ".bin"}); }
 
 void build_cloud_index(const Value& arguments, IndexWriter& index) {
-  const std::string root = arguments["root"].text();
+  const std::string root = expand_home(arguments["root"].text());
   const Listing listing = list_folder(root);
   LabelledFiles::Builder list = list_class_folders(
       root, listing, choose_classes(arguments["classes"], root, listing), is_cloud_name);

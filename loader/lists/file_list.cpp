@@ -1,6 +1,5 @@
 #include "loader/lists/file_list.hpp"
 
-#include <boost/locale/encoding_utf.hpp>
 #include <filesystem>
 
 #include "loader/lists/labels.hpp"
@@ -12,17 +11,10 @@
 namespace loaderd::lists {
 namespace {
 
-constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
-constexpr std::string_view kUtf16Mark = "\xff\xfe";
 // A wrong root is told at once. Looking for every file would take minutes on network storage.
 constexpr size_t kFilesLookedFor = 16;
 
-// Excel's "Unicode text", and what PowerShell redirects to a file.
-std::string from_utf16(Bytes file) {
-  std::u16string units(file.size() / sizeof(char16_t), 0);
-  std::memcpy(units.data(), file.data(), units.size() * sizeof(char16_t));
-  return boost::locale::conv::utf_to_utf<char>(units);
-}
+constexpr const char* kSaveAsUtf8 = "save the list as UTF-8 (in Excel, \"CSV UTF-8\")";
 
 const std::string& cell(const Row& row, size_t column, const char* what) {
   if (column >= row.cells.size() || row.cells[column].empty()) {
@@ -36,8 +28,6 @@ const std::string& cell(const Row& row, size_t column, const char* what) {
 
 LabelledFiles::Builder parse_text(std::string_view text, const std::string& root,
                                   const Value& arguments) {
-  if (text.starts_with(kUtf8Mark)) text.remove_prefix(kUtf8Mark.size());
-  if (text.find('\0') != text.npos) fail(ErrorKind::data, "it is not text; save it as UTF-8 CSV");
   const Layout layout = Layout::find(text, root, arguments);
   LabelledFiles::Builder list{PathTable::Builder(root)};
   Labels labels;
@@ -50,7 +40,16 @@ LabelledFiles::Builder parse_text(std::string_view text, const std::string& root
            row.cells.size(), layout.first_line, layout.column_count);
     }
     const std::string path = to_path(cell(row, layout.path_column, "path"));
-    if (layout.label_column) labels.add(cell(row, *layout.label_column, "label"), row.line);
+    if (!is_utf8(path) && !is_file(root, path)) {
+      fail(ErrorKind::data, "line {} has a path that is not UTF-8; {}", row.line, kSaveAsUtf8);
+    }
+    if (layout.label_column) {
+      const std::string& label = cell(row, *layout.label_column, "label");
+      if (!is_utf8(label)) {
+        fail(ErrorKind::data, "line {} has a label that is not UTF-8; {}", row.line, kSaveAsUtf8);
+      }
+      labels.add(label, row.line);
+    }
     if (list.paths.size() == 0) first_path = path;
     if (list.paths.size() < kFilesLookedFor) found_a_file = found_a_file || is_file(root, path);
     list.paths.add(path);
@@ -66,10 +65,10 @@ LabelledFiles::Builder parse_text(std::string_view text, const std::string& root
 }
 
 void build_list_index(const Value& arguments, IndexWriter& index) {
-  const std::string path = arguments["path"].text();
+  const std::string path = expand_home(arguments["path"].text());
   if (path.empty()) arguments["path"].reject("a file's path");
   std::string root = std::filesystem::absolute(path).parent_path();
-  if (!arguments["root"].is_null()) root = arguments["root"].text();
+  if (!arguments["root"].is_null()) root = expand_home(arguments["root"].text());
   try {
     const File file(path);
     if (file.size() > kMaxRecordBytes) {
@@ -98,8 +97,8 @@ const DatasetRegistration registration({"FileList",
 
 LabelledFiles::Builder parse_file_list(Bytes file, const std::string& root,
                                        const Value& arguments) {
-  if (text_of(file).starts_with(kUtf16Mark)) return parse_text(from_utf16(file), root, arguments);
-  return parse_text(text_of(file), root, arguments);
+  std::string converted;
+  return parse_text(decode_text(file, converted), root, arguments);
 }
 
 }  // namespace loaderd::lists

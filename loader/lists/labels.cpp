@@ -1,6 +1,7 @@
 #include "loader/lists/labels.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "loader/error.hpp"
 #include "loader/sources/text.hpp"
@@ -10,10 +11,20 @@ namespace {
 
 constexpr const char* kAsNames = "if the labels are names, list them as `classes`";
 
-// Such as 0.5, or several labels in one cell.
+// What spreadsheets, R, pandas and databases write for a cell with no value.
+constexpr std::array<std::string_view, 7> kMissingValues{"#n/a", "#ref!", "#value!", "n/a",
+                                                         "na",   "nan",   "null"};
+
+// Such as 0.5, 5e-01, a printed list or tensor, or several labels in one cell.
 bool is_made_of_numbers(std::string_view text) {
-  return text.find_first_not_of("0123456789+-.,; \t") == text.npos &&
-         text.find_first_of("0123456789") != text.npos;
+  if (text.starts_with("tensor(")) return true;
+  std::string rest = to_lower(text);
+  if (const size_t exponent = std::min(rest.find("e+"), rest.find("e-"));
+      exponent != rest.npos && exponent > 0) {
+    rest.erase(exponent, 1);
+  }
+  return rest.find_first_not_of("0123456789+-.,;[] \t") == rest.npos &&
+         rest.find_first_of("0123456789") != rest.npos;
 }
 
 }  // namespace
@@ -38,6 +49,10 @@ std::vector<std::string> Labels::find_classes() const {
       fail(ErrorKind::data, "line {} has the label {}, which is not a whole number{}; {}",
            label.line, in_quotes(label.text), has_numbers ? " as others are" : "", kAsNames);
     }
+    if (std::ranges::count(kMissingValues, to_lower(label.text)) > 0) {
+      fail(ErrorKind::data, "line {} has the label {}, which marks a missing value; {}", label.line,
+           in_quotes(label.text), kAsNames);
+    }
     if (const auto [entry, is_new] = by_lower_case.try_emplace(to_lower(label.text), &label);
         !is_new) {
       fail(ErrorKind::data,
@@ -54,6 +69,16 @@ std::vector<std::string> Labels::find_classes() const {
 std::vector<int64_t> Labels::number(const std::vector<std::string>& classes) const {
   std::unordered_map<std::string_view, int64_t> by_name;
   for (const std::string& name : classes) by_name.emplace(name, by_name.size());
+  // A spreadsheet turns the class 01 into 1, and pandas into 1.0.
+  std::unordered_map<int64_t, int64_t> by_value;
+  for (const std::string& name : classes) {
+    if (const auto value = parse_whole_number(name)) by_value.emplace(*value, by_name.at(name));
+  }
+  for (const Distinct& label : distinct_) {
+    if (const auto value = parse_whole_number(label.text); value && by_value.contains(*value)) {
+      by_name.emplace(label.text, by_value.at(*value));
+    }
+  }
   const auto is_named = [&](const Distinct& label) { return by_name.contains(label.text); };
   const bool uses_names = std::ranges::any_of(distinct_, is_named);
   std::vector<int64_t> numbers;

@@ -68,8 +68,10 @@ std::optional<size_t> infer_label_column(const Layout& layout) {
   std::vector<size_t> headed_as_labels;
   for (size_t column = 0; column < layout.column_count; ++column) {
     const std::string heading = column < layout.header.size() ? layout.header[column] : "?";
-    // pandas writes its row numbers under an empty heading.
-    if (column == layout.path_column || heading.empty()) continue;
+    // pandas writes its row numbers under an empty heading, and names it so when it reads them
+    // back.
+    if (column == layout.path_column || heading.empty() || heading.starts_with("Unnamed: 0"))
+      continue;
     others.push_back(column);
     if (std::ranges::count(kLabelHeadings, to_lower(heading)) > 0) {
       headed_as_labels.push_back(column);

@@ -64,14 +64,6 @@ class CsvReader {
 
 }  // namespace
 
-std::string_view take_line(std::string_view& text) {
-  size_t end = 0;
-  while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
-  const std::string_view line = text.substr(0, end);
-  text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
-  return line;
-}
-
 void read_rows(std::string_view text, size_t first_line, char separator,
                const std::function<void(const Row&)>& visit) {
   CsvReader csv(separator);

@@ -15,9 +15,6 @@ struct Row {
   std::vector<std::string> cells;  // trimmed, unquoted, and with no empty one last
 };
 
-// Takes the first line off `text`, whichever way it ends.
-std::string_view take_line(std::string_view& text);
-
 // Visits the rows that are not empty. `first_line` is the number of the text's first line. Throws a
 // data Error for a quote that is never closed.
 void read_rows(std::string_view text, size_t first_line, char separator,

@@ -73,7 +73,7 @@ const TarMember& only_member(const Sample& sample, const char* argument, const M
 int64_t read_label(const TarMember& member, Scanner& shard) {
   const std::string_view text =
       trim(text_of(shard.read({member.data.offset, std::min(member.data.bytes, kMaxLabelBytes)})));
-  const auto label = parse_whole_number(text);
+  const auto label = parse_whole_number(without_byte_order_mark(text));
   if (!label || member.data.bytes > kMaxLabelBytes) {
     fail(ErrorKind::data, "{} holds {}, not a whole number; pass label=None and take it as `text`",
          in_quotes(member.name), in_quotes(text));

@@ -3,6 +3,7 @@
 #include "loader/log.hpp"
 #include "loader/sources/class_folders.hpp"
 #include "loader/sources/image_files.hpp"
+#include "loader/sources/text.hpp"
 
 namespace loaderd {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 }
 
 void build_folder_index(const Value& arguments, IndexWriter& index) {
-  const std::string root = arguments["root"].text();
+  const std::string root = expand_home(arguments["root"].text());
   const Listing listing = list_folder(root);
   if (arguments["classes"].is_null() && !listing.hidden_folders.empty()) {
     log::warning("{}/{} is hidden and is not made a class, so labels differ from torchvision's",
@@ -27,6 +28,11 @@ void build_folder_index(const Value& arguments, IndexWriter& index) {
   const LabelledFiles::Builder list = list_class_folders(
       root, listing, choose_classes(arguments["classes"], root, listing), is_image_name);
   if (list.labels.empty()) fail_as_empty(root, listing);
+  const auto loose = std::ranges::find_if(listing.files, is_image_name);
+  if (loose != listing.files.end() && arguments["classes"].is_null()) {
+    log::warning("leaving out {} images of {} that are in no class folder, such as '{}'",
+                 std::ranges::count_if(listing.files, is_image_name), root, *loose);
+  }
   list.write(index);
 }
 

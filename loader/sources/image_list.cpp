@@ -1,21 +1,24 @@
 #include "loader/sources/image_files.hpp"
 #include "loader/sources/labelled_files.hpp"
+#include "loader/sources/text.hpp"
 
 namespace loaderd {
 namespace {
 
 void build_list_index(const Value& arguments, IndexWriter& index) {
-  LabelledFiles::Builder list{PathTable::Builder(arguments["root"].text())};
+  LabelledFiles::Builder list{PathTable::Builder(expand_home(arguments["root"].text()))};
   for (const Value& path : arguments["paths"].list()) list.paths.add(path.text());
+  if (!arguments["classes"].is_null()) {
+    for (const std::string& name : read_class_names(arguments["classes"])) list.classes.add(name);
+  }
+  const auto class_count = static_cast<int64_t>(list.classes.size());
   for (const Value& label : arguments["labels"].list()) {
-    list.labels.push_back(label.integer(INT64_MIN, INT64_MAX));
+    list.labels.push_back(class_count == 0 ? label.integer(INT64_MIN, INT64_MAX)
+                                           : label.integer(0, class_count - 1));
   }
   if (list.paths.size() == 0) arguments["paths"].reject("a list of one file or more");
   if (list.labels.size() != list.paths.size()) {
     arguments["labels"].reject(fmt::format("a list of {} labels", list.paths.size()));
-  }
-  if (!arguments["classes"].is_null()) {
-    for (const std::string& name : read_class_names(arguments["classes"])) list.classes.add(name);
   }
   list.write(index);
 }

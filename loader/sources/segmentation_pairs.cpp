@@ -8,6 +8,7 @@
 #include "loader/sources/file.hpp"
 #include "loader/sources/folder_walk.hpp"
 #include "loader/sources/path_table.hpp"
+#include "loader/sources/text.hpp"
 
 namespace loaderd {
 namespace {
@@ -21,7 +22,7 @@ std::string_view without_extension(std::string_view path) {
 class Folder {
  public:
   Folder(const char* noun, const Value& root, const Value& suffix)
-      : noun_(noun), root_(root.text()), suffix_(suffix.text()), chosen_(root_) {}
+      : noun_(noun), root_(expand_home(root.text())), suffix_(suffix.text()), chosen_(root_) {}
 
   const std::string& root() const { return root_; }
   const std::multimap<std::string, std::string, std::less<>>& paths_by_stem() const {
@@ -35,8 +36,9 @@ class Folder {
   template <class Wanted>
   void list(Wanted wanted) {
     walk_files(root_, [&](const std::string& path) {
-      if (!is_image_name(path) || !suffix_matches(path) || !wanted(path)) return;
-      paths_.emplace(path.substr(0, without_extension(path).size() - suffix_.size()), path);
+      if (!suffix_matches(path) || !wanted(path)) return;
+      (is_image_name(path) ? paths_ : other_files_)
+          .emplace(path.substr(0, without_extension(path).size() - suffix_.size()), path);
     });
   }
 
@@ -44,6 +46,12 @@ class Folder {
   void choose(std::string_view stem, std::string_view origin) {
     const auto [first, end] = paths_.equal_range(stem);
     if (first == end) {
+      if (const auto other = other_files_.find(stem); other != other_files_.end()) {
+        fail(ErrorKind::data,
+             "the {} for '{}' cannot be {}/{}, which is not named as an image that can be read; "
+             "save it as PNG",
+             noun_, stem, root_, other->second);
+      }
       fail(ErrorKind::data, "there is no {} {}/{}{}.*, {}", noun_, root_, stem, suffix_, origin);
     }
     if (std::next(first) != end) {
@@ -60,6 +68,7 @@ class Folder {
   std::string root_;
   std::string suffix_;
   std::multimap<std::string, std::string, std::less<>> paths_;
+  std::multimap<std::string, std::string, std::less<>> other_files_;
   PathTable::Builder chosen_;
 };
 
@@ -93,25 +102,18 @@ void choose_all(Folder& images, Folder& masks) {
 std::string read_text(const std::string& path) {
   try {
     Scratch<uint8_t> buffer;
-    const std::string_view text = text_of(File(path).read_all(buffer));
-    if (text.find('\0') != std::string_view::npos) fail(ErrorKind::data, "it is not UTF-8 text");
-    return std::string(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    std::string converted;
+    return std::string(decode_text(File(path).read_all(buffer), converted));
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", path, error.what());
   }
 }
 
 void choose_listed(const std::string& split, Folder& images, Folder& masks) {
-  constexpr std::string_view kSpaces = " \t";
   const std::string text = read_text(split);
-  size_t number = 0;
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    std::string_view stem = std::string_view(text).substr(start, end - start);
-    start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
-    ++number;
-    stem.remove_prefix(std::min(stem.find_first_not_of(kSpaces), stem.size()));
-    stem = stem.substr(0, stem.find_last_not_of(kSpaces) + 1);
+  std::string_view rest = text;
+  for (size_t number = 1; !rest.empty(); ++number) {
+    std::string_view stem = trim(take_line(rest));
     if (stem.empty()) continue;
     if (is_image_name(stem) && !images.paths_by_stem().contains(stem))
       stem = without_extension(stem);
@@ -131,7 +133,7 @@ void write_segmentation_pairs(const Value& arguments, IndexWriter& index) {
   if (split.is_null()) {
     choose_all(images, masks);
   } else {
-    choose_listed(split.text(), images, masks);
+    choose_listed(expand_home(split.text()), images, masks);
   }
   if (images.chosen().size() == 0) {
     fail(ErrorKind::data, "{} has no images", split.is_null() ? images.root() : split.text());

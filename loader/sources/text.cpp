@@ -2,9 +2,69 @@
 
 #include <fmt/core.h>
 
+#include <boost/locale/encoding_utf.hpp>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include "loader/error.hpp"
 
 namespace loaderd {
+namespace {
+
+// Excel's "Unicode text", and what PowerShell redirects to a file.
+std::string from_utf16(Bytes file, bool big_endian) {
+  std::u16string units(file.size() / sizeof(char16_t), 0);
+  const size_t high = big_endian ? 0 : 1;
+  for (size_t at = 0; at < units.size(); ++at) {
+    units[at] = static_cast<char16_t>(file[2 * at + high] << 8 | file[2 * at + 1 - high]);
+  }
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
+// As numpy.savetxt writes. A spreadsheet's "1.23E+11" is not taken, since it has lost digits.
+std::optional<int64_t> parse_scientific(std::string_view text) {
+  double number = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+  const bool is_whole = std::abs(number) < 0x1p53 && number == std::trunc(number);
+  if (failure != std::errc() || end != text.end() || !is_whole) return std::nullopt;
+  return static_cast<int64_t>(number);
+}
+
+}  // namespace
+
+std::string_view decode_text(Bytes file, std::string& converted) {
+  std::string_view text = text_of(file);
+  if (const bool big_endian = text.starts_with("\xfe\xff");
+      big_endian || text.starts_with("\xff\xfe")) {
+    text = converted = from_utf16(file, big_endian);
+  }
+  if (text.find('\0') != text.npos) fail(ErrorKind::data, "it is not text; save it as UTF-8 text");
+  return text;
+}
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const char* at = text.begin(); at != text.end();) {
+    const utf::code_point letter = utf::utf_traits<char>::decode(at, text.end());
+    if (letter == utf::illegal || letter == utf::incomplete) return false;
+  }
+  return true;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+std::string_view take_line(std::string_view& text) {
+  size_t end = 0;
+  while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
+  const std::string_view line = text.substr(0, end);
+  text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
+  // Files that were joined end to end each bring their own.
+  return without_byte_order_mark(line);
+}
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
@@ -32,12 +92,19 @@ std::string to_lower(std::string_view text) {
 }
 
 std::optional<int64_t> parse_whole_number(std::string_view text) {
+  if (text.find("e+") != text.npos) return parse_scientific(text);
   int64_t number = 0;
   const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
   const std::string_view rest(end, text.end());
   const bool ends_in_zeros = rest.starts_with('.') && rest.find_first_not_of('0', 1) == rest.npos;
   if (failure != std::errc() || !(rest.empty() || ends_in_zeros)) return std::nullopt;
   return number;
+}
+
+std::string expand_home(std::string path) {
+  const char* home = std::getenv("HOME");
+  if (home != nullptr && path.starts_with("~/")) path.replace(0, 1, home);
+  return path;
 }
 
 std::string in_quotes(std::string_view text) {

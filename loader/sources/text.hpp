@@ -6,14 +6,25 @@
 #include <string_view>
 #include <vector>
 
+#include "loader/bytes.hpp"
+
 // Small tools for the text in lists, names and headers. None depends on the locale.
 namespace loaderd {
 
+// A text file's content as UTF-8, which is put in `converted` if the file is UTF-16. Throws a data
+// Error if it is not text.
+std::string_view decode_text(Bytes file, std::string& converted);
+bool is_utf8(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
+// Takes the first line off `text`, whichever way it ends.
+std::string_view take_line(std::string_view& text);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 std::string to_lower(std::string_view text);
-// Also takes "007", and "7.0" as tools that hold every number as a float write it.
+// Also takes "007", and "7.0" and "7.0e+00" as tools that hold every number as a float write them.
 std::optional<int64_t> parse_whole_number(std::string_view text);
+// Takes a leading "~/" for the home folder, as torchvision does.
+std::string expand_home(std::string path);
 // For a message: in quotes, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 

@@ -43,8 +43,12 @@ def read(samples, tmp_path):
         f"3\t{A}\n0\t{B}\n12\t{C}\n",
         f'file,y\n{A},3\nfile,y\n{B},0\n"{C}",12\n',
         f"file\tlabel\r\n{A}\t3\r\n{B}\t0\r\n{C}\t12\r\n".encode("utf-16"),
+        f"\ufeff{A} 3\n{B} 0\n{C} 12\n".encode("utf-16-be"),
+        f'\ufefffile,y\n{A},3\n\ufefffile,y\n{B},0\n\ufeff"{C}",12\n',
+        f"{A} {3:.18e}\n{B} {0:.18e}\n{C} {12:.18e}\n",
+        f'Unnamed: 0,file,kind\n0,{A},3\n1,{B},0\n2,"{C}",12\n',
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_lists_as_people_save_them(content, read):
     assert read(content) == (NAMES, [3, 0, 12], [])
@@ -76,6 +80,8 @@ def test_names_are_numbered_in_sorted_order_or_as_given(read):
     assert read(content, classes=["white shark", "dog", "cat, tabby"])[1] == [0, 2]
     assert read(f"{A},1\n{B},0", classes=["cat", "dog"])[1:] == ([1, 0], ["cat", "dog"])
     assert read(f"{A},1\n{B},x", classes=["x", "y", "1"])[1] == [2, 0]
+    assert read(f"{A},1\n{B},2.0", classes=["01", "02", "03"])[1] == [0, 1]
+    assert read(f"{A},NA\n{B},EU", classes=["EU", "NA"])[1] == [1, 0]
 
 
 def test_columns_can_be_chosen(read):
@@ -112,8 +118,15 @@ def test_absolute_paths_bare_names_and_no_labels(read, tmp_path):
         ("file,label\n", "none of its first lines names an image"),
         ("", "none of its first lines names an image"),
         (b"PK\3\4\0\0", "not text"),
+        (f"{A},5.0e-01\n", "line 1 has the label '5.0e-01', which is not a whole number"),
+        (f"{A},1.23457E+11\n", "line 1 has the label '1.23457E.11', which is not a whole number"),
+        (f'{A},"[1, 2]"\n', "line 1 has the label '.1, 2.', which is not a whole number"),
+        (f"{A},tensor(1)\n", "line 1 has the label 'tensor.1.', which is not a whole number"),
+        (f"{A},cat\n{B},#N/A\n", "line 2 has the label '#N/A', which marks a missing value"),
+        (f"{A},café\n".encode("cp1252"), "line 1 has a label that is not UTF-8"),
+        (f"{A},1\né.jpg,2\n".encode("cp1252"), "line 2 has a path that is not UTF-8"),
     ],
-    ids=range(18),
+    ids=range(25),
 )
 def test_a_bad_list_is_refused_by_line(content, message, read):
     with pytest.raises(loaderd.DataError, match=f"list: .*{message}"):

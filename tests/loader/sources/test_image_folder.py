@@ -103,3 +103,22 @@ def test_a_state_follows_a_moved_folder_but_not_a_renamed_file(tree, tmp_path):
     (moved / "a/2.jpg").rename(moved / "a/3.jpg")
     with pytest.raises(loaderd.StateError, match="the dataset changed"):
         loader(moved).load_state_dict(state)
+
+
+def test_images_beside_the_class_folders_are_left_out_with_a_warning(tree, capfd):
+    assert len(loaderd.ImageFolder(tree("cat/a.jpg", "b.jpg", "c.jpg", "notes.txt"))) == 1
+    assert "leaving out 2 images" in capfd.readouterr().err
+
+
+def test_a_path_may_start_at_the_home_folder(tree, monkeypatch):
+    root = tree("cat/a.jpg", "masks/a.png", "clouds/a.npy")
+    monkeypatch.setenv("HOME", str(root.parent))
+    write(root / "list", b"a.jpg\n")
+    for data in [
+        loaderd.ImageFolder("~/root"),
+        loaderd.ImageList(["a.jpg"], [0], root="~/root/cat"),
+        loaderd.FileList("~/root/list", root="~/root/cat"),
+        loaderd.Segmentation("~/root/cat", "~/root/masks", split="~/root/list"),
+    ]:
+        assert data.explain(0)["source"] == str(root / "cat/a.jpg")
+    assert len(loaderd.PointClouds("~/root/clouds")) == 1

@@ -25,3 +25,8 @@ def test_a_list_of_paths_gives_the_batches_of_its_folder(photos):
 def test_paths_and_labels_must_agree(paths, labels, message):
     with pytest.raises(loaderd.ArgumentError, match=message):
         loaderd.ImageList(paths, labels)
+
+
+def test_a_label_must_be_one_of_the_classes():
+    with pytest.raises(loaderd.ArgumentError, match=r"labels\[1\] must be an integer from 0 to 1"):
+        loaderd.ImageList(["a.jpg", "b.jpg"], [1, 2], classes=["cat", "dog"])

@@ -169,7 +169,7 @@ def test_a_split_chooses_and_orders(tmp_path, text):
         (["i/a.png"], [], None, r"both a\.jpg and a\.png"),
         ([], [], b"a\r\n\r\nz\r\n", r"no image .*/i/z\.\*, which line 3 of .*split"),
         ([], [], b"\n", "split has no images"),
-        ([], [], "a".encode("utf-16"), "split: it is not UTF-8"),
+        ([], [], "a".encode("utf-16-le"), "split: it is not text"),
     ],
 )
 def test_no_file_is_dropped_silently(pair, tmp_path, images, masks, split, message):
@@ -214,3 +214,14 @@ def test_what_cannot_work_on_masks_fails_at_construction(pair):
         loaderd.Segmentation(*pair, remap={"road": 1})
     with pytest.raises(loaderd.ArgumentError, match="has no field 'label'"):
         loaderd.Loader(loaderd.Segmentation(*pair), batch_transform=ops.CutMix())
+
+
+def test_a_split_may_be_utf16(pair, tmp_path):
+    (tmp_path / "split.txt").write_text("a\r\n", encoding="utf-16")
+    data = loaderd.Segmentation(*pair, split=tmp_path / "split.txt")
+    assert sources(data, tmp_path) == ["i/a.jpg"]
+
+
+def test_a_mask_in_another_format_is_named(tmp_path):
+    with pytest.raises(loaderd.DataError, match=r"m/a\.gif.*save it as PNG"):
+        loaderd.Segmentation(*write(tmp_path, ["i/a.jpg"], ["m/a.gif"]))

@@ -164,3 +164,8 @@ def test_shards_with_other_fields_are_refused(photo, tmp_path):
     write(tmp_path / "1.tar", tar_bytes([("a.jpg", photo), ("a.cls", b"1")]))
     with pytest.raises(loaderd.DataError, match="1.tar has the field 'label' but .*0.tar does not"):
         loaderd.WebDataset(tmp_path / "*.tar")
+
+
+def test_a_label_may_be_saved_by_notepad_or_numpy(shard, photo):
+    labels = [("a.cls", b"\xef\xbb\xbf3\r\n"), ("b.cls", b"1.200000000000000000e+01\n")]
+    assert shard([("a.jpg", photo), ("b.jpg", photo), *labels]).targets == [3, 12]
