@@ -21,9 +21,9 @@ std::vector<std::string> choose_classes(const Value& given, const std::string& r
   return classes;
 }
 
-LabelledFiles::Builder list_class_folders(const std::string& root, const Listing& listing,
-                                          const std::vector<std::string>& classes,
-                                          bool (*is_sample_name)(std::string_view)) {
+LabelledFiles::Builder list_class_folders(
+    const std::string& root, const Listing& listing, const std::vector<std::string>& classes,
+    const std::function<bool(std::string_view)>& is_sample_name) {
   LabelledFiles::Builder list{PathTable::Builder(root)};
   for (const std::string& name : classes) {
     const auto label = static_cast<int64_t>(list.classes.size());

@@ -13,8 +13,8 @@ std::vector<std::string> choose_classes(const Value& given, const std::string& r
                                         const Listing& listing);
 
 // The files below each class's folder that are samples, in torchvision's order.
-LabelledFiles::Builder list_class_folders(const std::string& root, const Listing& listing,
-                                          const std::vector<std::string>& classes,
-                                          bool (*is_sample_name)(std::string_view));
+LabelledFiles::Builder list_class_folders(
+    const std::string& root, const Listing& listing, const std::vector<std::string>& classes,
+    const std::function<bool(std::string_view)>& is_sample_name);
 
 }  // namespace loaderd

@@ -8,6 +8,10 @@
 namespace loaderd {
 namespace {
 
+bool is_other_picture_name(std::string_view name) {
+  return has_extension(name, {".avif", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jxl"});
+}
+
 [[noreturn]] void fail_as_empty(const std::string& root, const Listing& listing) {
   if (std::any_of(listing.files.begin(), listing.files.end(), is_image_name)) {
     fail(ErrorKind::data,
@@ -25,8 +29,20 @@ void build_folder_index(const Value& arguments, IndexWriter& index) {
     log::warning("{}/{} is hidden and is not made a class, so labels differ from torchvision's",
                  root, listing.hidden_folders.front());
   }
+  size_t other_pictures = 0;
+  std::string first_other;
+  const auto is_sample_name = [&](std::string_view name) {
+    if (is_image_name(name)) return true;
+    if (is_other_picture_name(name) && other_pictures++ == 0) first_other = name;
+    return false;
+  };
   const LabelledFiles::Builder list = list_class_folders(
-      root, listing, choose_classes(arguments["classes"], root, listing), is_image_name);
+      root, listing, choose_classes(arguments["classes"], root, listing), is_sample_name);
+  if (other_pictures > 0) {
+    log::warning(
+        "leaving out {} pictures of {} for their extension, as torchvision does, such as '{}'",
+        other_pictures, root, first_other);
+  }
   if (list.labels.empty()) fail_as_empty(root, listing);
   const auto loose = std::ranges::find_if(listing.files, is_image_name);
   if (loose != listing.files.end() && arguments["classes"].is_null()) {

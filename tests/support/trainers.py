@@ -11,7 +11,11 @@ from pathlib import Path
 import psutil
 
 TESTS = Path(__file__).resolve().parents[1]
-CALL = "import runpy, sys; runpy.run_path(sys.argv[1])[sys.argv[2]](*sys.argv[3:])"
+# A shell's background job ignores SIGINT, and Python would leave it so.
+CALL = (
+    "import runpy, signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
+    "runpy.run_path(sys.argv[1])[sys.argv[2]](*sys.argv[3:])"
+)
 
 
 @contextmanager

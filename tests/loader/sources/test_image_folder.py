@@ -70,6 +70,12 @@ def test_hidden_entries_are_skipped_with_a_warning(tree, capfd):
     assert "labels differ from torchvision's" in capfd.readouterr().err
 
 
+def test_pictures_that_torchvision_skips_are_announced(tree, capfd):
+    assert_lists_as_torchvision(tree("a/1.jpg", "a/2.HEIC", "a/3.gif", "a/notes.txt"))
+    message = capfd.readouterr().err
+    assert "2 pictures" in message and "2.HEIC" in message
+
+
 def test_an_empty_class_keeps_its_number(tree):
     root = tree("a/1.jpg", "b/notes.txt", "c/1.jpg")
     assert loaderd.ImageFolder(root).targets == [0, 2]
