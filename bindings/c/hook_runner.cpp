@@ -74,8 +74,10 @@ Runner loaderd::hook_runner(const loaderd_hooks& hooks, const Options& options) 
   const auto shape_job = [workers, splits](uint32_t count, bool first_of_pass) {
     if (!splits || !first_of_pass || count < 2)
       return Job{.sample_count = count, .run_length = count};
-    return Job{
-        .sample_count = count, .run_length = (count + workers - 1) / workers, .has_finish = true};
+    // Samples differ in cost, so short runs let the workers end together.
+    constexpr uint32_t kRunsPerWorker = 16;
+    const uint32_t run_length = std::max(1U, count / (kRunsPerWorker * workers));
+    return Job{.sample_count = count, .run_length = run_length, .has_finish = true};
   };
   return {{options.prefetch, {}, make_pool}, shape_job, /*is_native=*/false};
 }

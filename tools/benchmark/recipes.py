@@ -33,6 +33,8 @@ DECODERS: dict[str, Callable[[str], Any]] = {
 
 def link(files: list[Path], folder: Path, count: int) -> None:
     """A few files many times over, for an epoch long enough to time."""
+    if not files:
+        raise SystemExit(f"found no files to time as '{folder.name}'")
     folder.mkdir()
     for number in range(count):
         file = files[number % len(files)]
