@@ -33,6 +33,7 @@ from loaderd import ops
 
 BATCH_SIZE = 16
 BATCHES_A_ROUND = 4
+CALM_ROUNDS = 12
 LONGEST_STOP_SECONDS = 0.05
 # How far each measure may end above where it began. A heap wanders by a few pages.
 ALLOWANCE = {"memory_kb": 2048, "slots_kb": 0, "descriptors": 0, "processes": 0}
@@ -158,6 +159,11 @@ def soak(
     draws, census = random.Random(seed), Census()
     counts: Counter[str] = Counter()
     start, busy_seconds, killed, wrong = time.monotonic(), 0.0, 0, 0
+    # Slots get their pages on first use, so the first census waits until all have been used.
+    for _ in range(CALM_ROUNDS):
+        kept = list(itertools.islice(batches, BATCHES_A_ROUND))
+        wrong += sum(not same(batch, next(calm_batches)) for batch in kept)
+    census.take(loader.stats()["processes"])
     while killed < kills:
         round_start = time.monotonic()
         with strikes(loader.stats()["processes"], busy_seconds, draws, python) as hits:

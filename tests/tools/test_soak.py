@@ -9,12 +9,12 @@ SOAK = ROOT / "tools" / "soak.py"
 
 
 def test_a_short_seeded_soak_changes_and_leaks_nothing(photos):
-    command = [sys.executable, SOAK, photos, "--kills=60", "--seconds=0", "--seed=1"]
+    command = [sys.executable, SOAK, photos, "--kills=300", "--seconds=0", "--seed=1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     result = json.loads(done.stdout)
     assert result["digest"] == result["undisturbed_digest"]
-    assert result["worker_kills"] + result["coordinator_kills"] >= 60
+    assert result["worker_kills"] + result["coordinator_kills"] >= 300
     assert (
         min(result["worker_restarts"], result["coordinator_restarts"], result["worker_stops"]) > 0
     )
