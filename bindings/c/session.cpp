@@ -41,6 +41,7 @@ Session::Session(SharedDataset dataset, Options options, Runner runner,
       runner_(std::move(runner)),
       plan_(shared_.dataset->plan(options_.shuffle)),
       sharding_(complete_sharding(options_, *plan_)),
+      adds_sources_(!runner_.is_native && is_mixture(*shared_.dataset)),
       cursor_(/*in_step=*/plan_->shuffled() && sharding_.world_size > 1),
       tally_(options_, /*in_python=*/!runner_.is_native),
       prefetcher_(runner_.prefetcher) {
@@ -105,9 +106,8 @@ std::optional<Batch> Session::next(void* stream) {
     tally_.count_batch(prefetcher_.slot(), {step.start.epoch, step.first},
                        prefetcher_.request().padding);
     if (digest_log_) log_digests(step);
-    // A native mixture writes this field itself.
     std::optional<Tensor> sources;
-    if (!runner_.is_native && is_mixture(dataset())) sources = sources_of(prefetcher_.request());
+    if (adds_sources_) sources = sources_of(prefetcher_.request());
     if (delivery_) {
       delivery_->drop();
     } else {

@@ -68,6 +68,7 @@ class Session {
   Runner runner_;
   std::unique_ptr<Plan> plan_;
   Sharding sharding_;
+  bool adds_sources_;  // a native mixture writes that field itself
   Cursor cursor_;
   Tally tally_;
   bool in_pass_ = false;
