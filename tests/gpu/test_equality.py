@@ -11,9 +11,7 @@ import loaderd
 from loaderd import ops
 from support.containers import ENCODERS, samples_of, tar_bytes, write
 from support.data import MEAN, STD, eval_ops, make_photo, train_ops
-from support.gpu import expected, outcomes
-
-both_ways = pytest.mark.parametrize("decodes", [False, True], ids=["upload", "decode"])
+from support.gpu import both_ways, expected, outcomes
 
 
 def compare(data, decodes, batch_size=8, num_workers=0, **options):

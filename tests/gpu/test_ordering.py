@@ -10,12 +10,11 @@ import pytest
 import loaderd
 from support.containers import tar_bytes, write
 from support.data import train_ops
-from support.gpu import Pace, contents, expected, outcomes
+from support.gpu import Pace, both_ways, contents, expected, outcomes
 from support.streams import small_crops
 from support.trainers import wait_until
 
 every_pace = pytest.mark.parametrize("pace", Pace, ids=lambda pace: pace.name.lower())
-both_ways = pytest.mark.parametrize("decodes", [False, True], ids=["upload", "decode"])
 BATCH_SIZE = 3
 
 

@@ -8,10 +8,10 @@ import torch
 
 import loaderd
 from loaderd.torch import DataLoader
+from support.gpu import both_ways
 from support.streams import small_crops
 
 pytestmark = pytest.mark.usefixtures("real")
-both_ways = pytest.mark.parametrize("decodes", [False, True], ids=["upload", "decode"])
 # Some 10 ms, in which the host takes and drops several batches.
 DELAY_CYCLES = 20_000_000
 

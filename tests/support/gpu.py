@@ -5,11 +5,13 @@ import enum
 import gc
 
 import numpy as np
+import pytest
 
 import loaderd
 from support.data import ROOT
 
 FAKE_MODULE = ROOT / "build" / "tests" / "gpu" / "libloaderd-fake-cuda.so"
+both_ways = pytest.mark.parametrize("decodes", [False, True], ids=["upload", "decode"])
 
 
 class Pace(enum.IntEnum):

@@ -48,6 +48,17 @@ def run_trainer(function, *arguments, **options):
     return errors
 
 
+def torchrun(ranks, *command):
+    """Returns what the ranks wrote to stdout."""
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
+    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    result = subprocess.run(
+        [*launcher, *command], capture_output=True, text=True, cwd=TESTS, timeout=200
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
 def is_running(pid):
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import random
-import subprocess
 import sys
 from unittest import mock
 
@@ -13,9 +12,8 @@ from torch.utils import data as stock
 
 import loaderd
 from loaderd.torch import DataLoader
-from support.data import ROOT
 from support.torch_data import Draws, Function, Stream, plain, table
-from support.trainers import CALL
+from support.trainers import CALL, torchrun
 
 
 def shuffled(workers):
@@ -236,12 +234,8 @@ def test_accelerate_gives_one_stream_on_one_and_two_processes(tmp_path):
     assert sorted(row[0] for row in alone["own order"]) == sorted([*range(23)] * 2)
     assert alone["torch's class"] == alone["own order"]
 
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     call = [sys.executable, "-c", CALL, __file__, "check_accelerate", tmp_path / "two"]
-    result = subprocess.run([*launcher, *call], capture_output=True, text=True, cwd=ROOT / "tests")
-    assert result.returncode == 0, result.stderr
-    shared = json.loads(result.stdout.splitlines()[-1])
+    shared = json.loads(torchrun(2, "--no-python", *call).splitlines()[-1])
     # The rank enters the key of a sampler's samples, so only their order is the same.
     assert [row[0] for row in shared.pop("sampler")] == [row[0] for row in alone.pop("sampler")]
     assert shared == alone

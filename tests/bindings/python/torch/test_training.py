@@ -1,7 +1,5 @@
 import copy
 import json
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -11,6 +9,7 @@ from torchvision.transforms import v2
 from loaderd.torch import DataLoader, from_torchvision
 from support.data import MEAN, ROOT, STD
 from support.torch_data import kill_a_worker, plain, small_cnn
+from support.trainers import torchrun
 
 EPOCHS = 2
 
@@ -72,12 +71,9 @@ def test_weights_do_not_depend_on_workers_kills_or_a_resume(dataset):
 
 
 def run_example(ranks, photos, output, *flags):
-    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     script = [ROOT / "examples/torch/distributed.py", photos, "--checkpoint", output, *flags]
-    result = subprocess.run([*launcher, *script], capture_output=True, text=True, timeout=200)
-    assert result.returncode == 0, result.stderr
-    return [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
+    lines = torchrun(ranks, *script).splitlines()
+    return [json.loads(line) for line in lines if line.startswith("{")]
 
 
 def test_the_distributed_example_sees_the_same_data_on_any_number_of_ranks(photos, tmp_path):
