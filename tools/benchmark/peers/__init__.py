@@ -7,7 +7,7 @@ running once it is closed, or else keeps its own time in `images_per_second(job)
 
 from dataclasses import dataclass, field
 
-TORCH = ("torch==2.13.*", "torchvision==0.28.0")
+TORCH = ("torch==2.16.*", "torchvision==0.29.2")
 
 
 @dataclass(frozen=True)
