@@ -31,12 +31,12 @@ HWY_INLINE Ints luma(const Rows& source, int x, int y) {
                             hn::Set(kInts, 1 << 15));
 }
 
-// Pillow's Image.blend: in float32, then truncated.
+// Pillow's Image.blend: in float32, then rounded half up.
 HWY_INLINE void blend(Ints lacking, const uint8_t* bytes, float factor, uint8_t* result) {
   const auto value = hn::ConvertTo(kFloats, lacking) +
                      hn::Set(kFloats, factor) * hn::ConvertTo(kFloats, load(bytes) - lacking);
-  hn::StoreU(hn::DemoteTo(kBytes, hn::ConvertTo(kInts, hn::Min(value, hn::Set(kFloats, 255)))),
-             kBytes, result);
+  const auto raised = hn::Min(value + hn::Set(kFloats, 0.5F), hn::Set(kFloats, 255));
+  hn::StoreU(hn::DemoteTo(kBytes, hn::ConvertTo(kInts, raised)), kBytes, result);
 }
 
 // ImageFilter.SMOOTH gives the middle a weight of 5 in 13. Its float sum is never near a tie, so

@@ -24,9 +24,11 @@ LOADERD_HOST_DEVICE inline Filter filter_for_side(int source, int resized, Filte
   return source == resized ? Filter::nearest : filter;
 }
 
-// Each pass rounds to 8 bits, so their order shows. Only a very tall picture starts vertically.
+// Each pass rounds to 8 bits, so their order shows. Pillow starts vertically when the picture loses
+// rows, and more than twice as many as it loses columns.
 LOADERD_HOST_DEVICE inline bool resizes_vertically_first(Size source, Size resized) {
-  return source.height > int64_t{source.width} * 100 && resized.height < source.height;
+  const int lost_rows = source.height - resized.height;
+  return lost_rows > 0 && lost_rows > 2 * (source.width - resized.width);
 }
 
 // Source pixels for each resized one. Pillow passes the source's length as a float.

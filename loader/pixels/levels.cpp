@@ -64,9 +64,7 @@ void autocontrast(const Rows& source, Image& result) {
   const auto histograms = count_levels(source);
   map_levels(source, result, [&](int channel, int level) {
     const auto& [counts, darkest, brightest] = histograms[channel];
-    if (darkest == brightest) return level;
-    const double scale = 255.0 / (brightest - darkest);
-    return static_cast<int>(level * scale - darkest * scale);
+    return darkest == brightest ? level : (level - darkest) * 255 / (brightest - darkest);
   });
 }
 

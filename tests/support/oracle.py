@@ -27,12 +27,17 @@ def to_tensor(array):
     return torch.from_numpy(array)
 
 
+def _bytes_of(tensor):
+    # `contiguous` would leave any stride on a side of length 1.
+    return tensor.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy()
+
+
 def assert_same_bits(array, expected, context=""):
     if isinstance(expected, Image.Image):
         expected = F.pil_to_tensor(expected)
     found = to_tensor(array)
     assert (found.dtype, found.shape) == (expected.dtype, expected.shape), context
-    found, expected = (t.contiguous().view(torch.uint8).numpy() for t in (found, expected))
+    found, expected = (_bytes_of(tensor) for tensor in (found, expected))
     wrong = np.count_nonzero(found != expected)
     assert wrong == 0, f"{wrong} of {found.size} bytes differ: {context}"
 
@@ -72,6 +77,8 @@ def _replay_op(description, drawn, image, overrides):
         return _normalize(image, **description)
     if name == "ResizeWithPad":
         return _resize_with_pad(image, **description | overrides)
+    if name == "Pad":
+        image, description = _crop_by_negative_padding(image, description)
     transform = to_torchvision(description)
     if "interpolation" in overrides:
         transform.interpolation = overrides["interpolation"]
@@ -84,6 +91,13 @@ def _replay_op(description, drawn, image, overrides):
             )
         return image
     return transform.transform(image, _parameters(transform, drawn))
+
+
+def _crop_by_negative_padding(image, description):
+    """torchvision would crop by NumPy integers, which Pillow 13.1 refuses."""
+    sides = np.resize(description["padding"], 4)
+    image = ImageOps.crop(image, tuple(np.maximum(-sides, 0).tolist()))
+    return image, description | {"padding": np.maximum(sides, 0).tolist()}
 
 
 def _parameters(transform, drawn):

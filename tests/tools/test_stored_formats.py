@@ -1,6 +1,7 @@
 """The files in stored/ were written for release 0.1. Add to them, but never rewrite them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -27,7 +28,14 @@ def test_the_stored_description_gives_the_same_samples(description):
     assert digest_of(description, "--epochs", 2) == DIGEST
 
 
-def test_the_stored_log_agrees_with_a_run_of_today(description):
+def keys_in(*logs):
+    """Each sample's index, source and visit, by the epoch and position of its step."""
+    text = "".join(log.read_text() for log in logs)
+    steps = re.findall(r"^step (\d+) \d+ (\d+) (.*) end$", text, re.MULTILINE)
+    return {(epoch, position): re.sub(r":\w+", "", samples) for epoch, position, samples in steps}
+
+
+def test_the_stored_log_has_the_samples_of_a_run_of_today(description):
     stored = json.loads(description.read_text())
     options = stored.pop("loader")
     data = loaderd.Dataset.from_description(stored)
@@ -35,6 +43,8 @@ def test_the_stored_log_agrees_with_a_run_of_today(description):
         for _ in range(2):
             list(loader)
     assert loader.digest == DIGEST
-    result = answer("diff", STORED / "digest-log-1", "today")
-    assert (result["compared"], result["differing"]) == (24, 0)
+    assert keys_in(*STORED.glob("digest-log-1*")) == keys_in(Path("today"))
+    result = answer("diff", STORED / "digest-log-1", "today", status=1)
+    assert result["compared"] == 24
+    assert 0 < result["differing"] < 24
     assert {setting["name"] for setting in result["settings"]} <= {"world_size", "simd", "loaderd"}

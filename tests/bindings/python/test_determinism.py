@@ -95,7 +95,7 @@ def test_the_digest_tells_pixels_and_orders_apart(photos, data):
     assert len({*digests, digest_of(data, epochs=2), 0}) == 5
 
 
-# A change in one of these changes every user's results, and needs a new major version.
+# A change in one of these changes every user's results, so the changelog must announce it.
 def test_the_stream_is_pinned(tmp_path):
     data = loaderd.ImageFolder(pinned.describe(tmp_path)["root"], train_ops())
     assert digest_of(data, epochs=2) == pinned.DIGEST

@@ -86,10 +86,13 @@ FILES = {
     "bmp-4-bit": bmp(4, noise(12), noise(64)),
     "bmp-runs-8": bmp(8, b"\5\1\0\0\0\3\1\2\3\0\2\2\0\0\5\3\0\0\0\1", noise(16), 1),
     "bmp-runs-4": bmp(4, b"\5\x12\0\0\0\4\x12\x30\1\x10\0\0\5\x21\0\0\0\1", noise(16), 2),
+    "bmp-runs-4-odd": bmp(4, b"\0\5\x12\x30\x10\0\0\0" * 3 + b"\0\1", noise(16), 2),
+    "bmp-8-bit-black-and-white": bmp(8, b"\0\1\1\0\1\0\0\0" * 3, b"\0\0\0\0\xff\xff\xff\0"),
     "bmp-os2": b"BM" + struct.pack("<IIIIHHHH", 0, 0, 26, 12, 5, 3, 1, 24) + noise(48),
     **{f"pnm-{mode}": encode("ppm", mode) for mode in ["1", "L", "RGB", "F"]},
     "pnm-text-bits": b"P1 3 2\n101\n0 1 0\n",
     "pnm-text-grey": b"P2\r\n# by hand\r\n2 2\r\n15\r\n0 7\r\n8 15\r\n",
+    "pnm-comment-between-numbers": b"P2 2 1 255 1# by hand\n2\n",
     "pnm-text-color": b"P3 1 2 255 1 2 3 4 5 6\n",
     "pnm-16-bit": b"P6 5 3 65535\n" + noise(90),
     "pnm-largest-100": b"P5 101 1 100\n" + bytes(range(101)),
@@ -114,6 +117,11 @@ FILES = {
     "tiff-planes": tiff(PIXELS.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"),
     "tiff-big": tiff(PIXELS, bigtiff=True),
     "tiff-16-bit-big-endian": tiff(DEEP, byteorder=">"),
+    "tiff-16-bit-planes": tiff(DEEP.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"),
+    "tiff-floats-big-endian": tiff(
+        PIXELS[..., 0] / np.float32(2), byteorder=">", compression="zlib"
+    ),
+    "tiff-not-a-number": tiff(np.float32([[np.nan, np.inf, -np.inf, 7.9]])),
     "tiff-white-is-zero": tiff(PIXELS[..., 0], photometric="miniswhite"),
     "tiff-bits-white-is-zero": tiff(PIXELS[..., 0] > 99, photometric="miniswhite"),
     "tiff-floats-out-of-range": tiff(PIXELS[..., 0] * np.float32(1.7) - 90),
@@ -136,6 +144,12 @@ def test_a_file_and_its_windows_decode_as_in_pillow(tmp_path, name):
     cropped = dataset_of(tmp_path, FILES[name], [ops.RandomResizedCrop(20)])
     for seed in range(3):
         assert_matches(cropped, seed=seed)
+
+
+def test_a_bmp_palette_of_the_16_darkest_greys_is_followed(tmp_path):
+    palette = b"".join(bytes([level, level, level, 0]) for level in range(16))
+    data = dataset_of(tmp_path, bmp(4, b"\x01\x9f\0\0", palette, width=4, height=1))
+    assert data.sample(0)["image"].tolist() == [[[0, 1, 9, 15]]] * 3
 
 
 def test_every_simd_target_decodes_alike(tmp_path):

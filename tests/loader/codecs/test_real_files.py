@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from torchvision import transforms
 
 import loaderd
+from loaderd import ops
 from support.data import MEAN, STD, eval_ops, train_ops
 from support.oracle import assert_matches, assert_same_bits, folder_of
 
@@ -54,6 +55,12 @@ def test_the_evaluation_pipeline_equals_torchvisions(shared):
 def test_the_training_pipeline_equals_torchvisions(shared):
     data = folder_of(shared, train_ops())
     assert_matches(data, ordinary(data), seed=3, epoch=1)
+
+
+def test_resizing_in_either_order_and_colour_changes_equal_torchvisions(shared):
+    crop = ops.RandomResizedCrop(224, ratio=(1 / 3, 3), interpolation="bicubic")
+    data = folder_of(shared, [crop, ops.ColorJitter(0.4, 0.4, 0.4, 0.1), ops.RandAugment()])
+    assert_matches(data, ordinary(data))
 
 
 def test_every_format_sample_decodes_as_in_pillow(shared):

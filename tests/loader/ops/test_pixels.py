@@ -185,8 +185,7 @@ def test_erasing_noise_has_normal_tails(photos):
     assert stats.chisquare(counts, np.diff(stats.norm.cdf(edges)) * counts.sum()).pvalue > 0.001
 
 
-def random_op(choose):
-    size = [choose.randint(1, 90), choose.randint(1, 90)]
+def random_op(choose, size):
     interpolation = choose.choice(FILTERS)
     return choose.choice(
         [
@@ -195,22 +194,68 @@ def random_op(choose):
             ops.RandomResizedCrop(size, interpolation=interpolation),
             ops.CenterCrop(size),
             ops.RandomCrop(size, pad_if_needed=True, padding_mode=choose.choice(MODES)),
-            ops.RandomCrop(size, 45, fill=(9, 99, 199)),
+            ops.RandomCrop(size, 45, True, fill=(9, 99, 199)),
             ops.RandomHorizontalFlip(0.8),
             ops.RandomVerticalFlip(0.8),
             ops.RandAugment(interpolation=interpolation),
+            ops.TrivialAugmentWide(interpolation=interpolation),
+            ops.ColorJitter(0.9, 0.9, 0.9, 0.3),
         ]
     )
+
+
+def random_chain(choose, side):
+    chain = [random_op(choose, [side(), side()]) for _ in range(choose.randint(2, 5))]
+    if choose.random() < 0.5:
+        chain.append(ops.Normalize(MEAN, STD, choose.choice(DTYPES), choose.random() < 0.5))
+    return chain
+
+
+def assert_fused_plain_and_torchvision_agree(data, index, seed):
+    chain = data.description["transform"]
+    plain = data.trace(index, len(chain), seed=seed)["image"]
+    assert_same_bits(data.sample(index, seed=seed)["image"], to_tensor(plain), chain)
+    assert_matches(data, [index], seed=seed)
 
 
 def test_random_chains_are_the_same_fused_plain_and_in_torchvision(photos):
     choose = random.Random(0)
     for seed in range(200):
-        chain = [random_op(choose) for _ in range(choose.randint(2, 5))]
-        if choose.random() < 0.5:
-            chain.append(ops.Normalize(MEAN, STD, choose.choice(DTYPES), choose.random() < 0.5))
-        data = loaderd.ImageFolder(photos, chain)
-        index = seed % len(data)
-        plain = data.trace(index, len(chain), seed=seed)["image"]
-        assert_same_bits(data.sample(index, seed=seed)["image"], to_tensor(plain), chain)
-        assert_matches(data, [index], seed=seed)
+        data = loaderd.ImageFolder(photos, random_chain(choose, lambda: choose.randint(1, 90)))
+        assert_fused_plain_and_torchvision_agree(data, seed % len(data), seed)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_chains_agree_for_sides_from_1_to_3000(tmp_path, seed):
+    choose = random.Random(seed)
+
+    def side():
+        """Often an extreme, and otherwise as likely to be tens as thousands."""
+        return choose.choice([1, 3000]) if choose.random() < 0.15 else int(3000 ** choose.random())
+
+    suffix = ["jpg", "ppm"][seed % 2]
+    make_photo(seed, side(), side()).save(tmp_path / f"a.{suffix}", subsampling=seed % 3)
+    for _ in range(5):
+        data = folder_of(tmp_path, random_chain(choose, side))
+        assert_fused_plain_and_torchvision_agree(data, 0, seed)
+
+
+@pytest.mark.parametrize("interpolation", FILTERS)
+def test_the_order_of_the_resize_passes_turns_where_pillows_does(tmp_path, interpolation):
+    make_photo(0, 60, 40).save(tmp_path / "a.ppm")
+    for lost_columns in [-30, -1, 0, 1, 9, 25]:
+        for lost_rows in {-40, -1, 0, 1, *(2 * lost_columns + step for step in (-1, 0, 1))}:
+            resize = ops.Resize((60 - lost_rows, 40 - lost_columns), interpolation)
+            assert_fused_plain_and_torchvision_agree(folder_of(tmp_path, [resize]), 0, 0)
+
+
+def test_autocontrast_equals_pillow_for_every_range_of_levels(tmp_path):
+    for span in range(256):
+        darkest = np.array([0, (255 - span) // 3, 255 - span])
+        levels = darkest + np.arange(span + 1)[None, :, None]
+        Image.fromarray(levels.astype(np.uint8)).save(tmp_path / f"{span}.ppm")
+    data = folder_of(tmp_path, [ops.TrivialAugmentWide()])
+    for index in range(len(data)):
+        changes = (data.explain(index, epoch=e)["ops"][0]["ops"][0]["op"] for e in range(1000))
+        epoch = next(e for e, change in enumerate(changes) if change == "AutoContrast")
+        assert_matches(data, [index], epoch=epoch)

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-// The expected values are from Pillow 12.3 and torch.
+// The expected values are from Pillow 13.1 and torch.
 namespace loaderd {
 namespace {
 
@@ -37,7 +37,7 @@ TEST_CASE("each filter shrinks and enlarges as Pillow's does") {
   check_line(Filter::bicubic, {0, 152, 219, 13, 143, 151, 33, 223, 150, 0});
 }
 
-TEST_CASE("a very tall picture is resized vertically first, as in Pillow") {
+TEST_CASE("a picture that mostly loses rows is resized vertically first, as in Pillow") {
   Pixels tall(2 * 201);
   for (size_t index = 0; index < tall.size(); ++index) tall[index] = index * index * 7 % 251;
   // The other order gives 96 for 95 and 128 for 129.

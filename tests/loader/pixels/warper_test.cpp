@@ -149,6 +149,14 @@ TEST_CASE("Warper equals the plain steps for tall pictures, which resize vertica
   }
 }
 
+TEST_CASE("Warper equals the plain steps for wide pictures that resize vertically first") {
+  Trials trials;
+  for (int trial = 0; trial < 60; ++trial) {
+    const Size source{trials.between(60, 700), trials.between(20, 60)};
+    trials.check(source, {source.width + trials.between(-4, 200), trials.length(10)});
+  }
+}
+
 TEST_CASE("Warper asks only for the pixels that the filter reaches") {
   Warper warper;
   Image result;
