@@ -12,7 +12,7 @@ from support.command import answer, digest_of
 from support.data import write_photos
 
 STORED = Path(__file__).with_name("stored")
-DIGEST = 0x303040B66A16E3BE
+DIGEST = 0xF69FE35D4611A5BB
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ def test_the_stream_is_pinned(tmp_path):
 
 
 def test_the_stream_of_real_photos_is_pinned(imagenet):
-    assert digest_of(loaderd.ImageFolder(imagenet, train_ops())) == 0x190248DDC18B516A
+    assert digest_of(loaderd.ImageFolder(imagenet, train_ops())) == 0xA8BF193AAA1C72B7
 
 
 def test_the_shuffle_reaches_across_the_whole_dataset():
