@@ -1,8 +1,33 @@
-project('loaderd', 'c', 'cpp',
+project('loaderd',
   version: '0.1.0',
-  meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'c_std=c99', 'buildtype=release', 'optimization=2',
+  meson_version: '>=1.4',
+  # `none` lets a compiler that lacks the standard reach the message below.
+  default_options: ['cpp_std=c++23,none', 'c_std=c23,none', 'buildtype=release', 'optimization=2',
                     'b_ndebug=if-release', 'warning_level=2'])
+
+add_languages('c', 'cpp', native: false)
+cpp = meson.get_compiler('cpp')
+how_to_upgrade = '''
+loaderd needs GCC 16, or Clang 22 with GCC 16's libstdc++.
+Install g++-16 if your distribution has it, or else build it from https://gcc.gnu.org or take
+conda-forge's gxx=16. Then put it first on the PATH, or name it: export CC=gcc-16 CXX=g++-16'''
+oldest_compilers = {'gcc': '>=16', 'clang': '>=22'}
+foreach compiler : [cpp, meson.get_compiler('c')]
+  name = compiler.get_id()
+  if name not in oldest_compilers or not compiler.version().version_compare(oldest_compilers[name])
+    error('@0@ is @1@ @2@.'.format(compiler.cmd_array()[-1], name, compiler.version()),
+          how_to_upgrade)
+  endif
+endforeach
+if not cpp.compiles('#include <version>\nstatic_assert(_GLIBCXX_RELEASE >= 16);',
+                    name: 'libstdc++ 16')
+  error('The C++ library is too old. Clang takes another with --gcc-install-dir in CXXFLAGS.',
+        how_to_upgrade)
+endif
+if not cpp.compiles('static_assert(__cplusplus >= 202302L);', name: 'C++23')
+  error('This build folder has cpp_std=@0@, but loaderd is C++23.'.format(get_option('cpp_std')),
+        'Delete the folder, and set it up again.')
+endif
 
 # Contraction would let the instruction set change a result's last bit.
 add_project_arguments('-ffp-contract=off', '-Wno-missing-field-initializers', '-Wno-psabi',
@@ -15,7 +40,6 @@ if get_option('fuzz')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
 endif
 
-cpp = meson.get_compiler('cpp')
 root_include = include_directories('.')
 
 # Each folder appends what it compiles and what it links.

@@ -11,7 +11,7 @@ void Dataset::produce_plainly(const Key& key, size_t, SampleWriter& writer,
 
 std::vector<Report> Dataset::explain(const Key&, Workspace&) const { return {}; }
 
-std::string Dataset::name(const Key& key) const { return fmt::format("sample {}", key.index); }
+std::string Dataset::name(const Key& key) const { return formatted("sample {}", key.index); }
 
 std::unique_ptr<Plan> Dataset::plan(bool shuffle) const {
   return std::make_unique<EachOnce>(length(), shuffle);

@@ -20,8 +20,8 @@ Error current_error() {
   }
 }
 
-void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args arguments) {
-  throw Error(kind, fmt::vformat(format, arguments));
+void throw_error(ErrorKind kind, std::string_view format, std::format_args arguments) {
+  throw Error(kind, format_arguments(format, arguments));
 }
 
 }  // namespace loaderd

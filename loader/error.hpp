@@ -1,9 +1,9 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <stdexcept>
 #include <string>
+
+#include "loader/formatted.hpp"
 
 namespace loaderd {
 
@@ -31,12 +31,12 @@ class Error : public std::runtime_error {
 // The exception being handled, as an Error.
 Error current_error();
 
-[[noreturn]] void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args arguments);
+[[noreturn]] void throw_error(ErrorKind kind, std::string_view format, std::format_args arguments);
 
 template <class... Arguments>
-[[noreturn]] void fail(ErrorKind kind, fmt::format_string<const Arguments&...> format,
+[[noreturn]] void fail(ErrorKind kind, std::format_string<const Arguments&...> format,
                        const Arguments&... arguments) {
-  throw_error(kind, format, fmt::make_format_args(arguments...));
+  throw_error(kind, format.get(), std::make_format_args(arguments...));
 }
 
 }  // namespace loaderd

@@ -1,7 +1,8 @@
 #include "loader/hash.hpp"
 
-#include <fmt/core.h>
 #include <xxhash.h>
+
+#include "loader/formatted.hpp"
 
 #if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
 #include <xxh_x86dispatch.h>
@@ -14,6 +15,6 @@ Hash& Hash::add(Bytes bytes) {
   return *this;
 }
 
-std::string to_hex(uint64_t hash) { return fmt::format("{:016x}", hash); }
+std::string to_hex(uint64_t hash) { return formatted("{:016x}", hash); }
 
 }  // namespace loaderd

@@ -5,6 +5,8 @@
 
 #include <cstdlib>
 
+#include "loader/formatted.hpp"
+
 namespace loaderd::log {
 namespace {
 
@@ -26,10 +28,10 @@ spdlog::logger make_logger() {
 
 }  // namespace
 
-void write(Level level, fmt::string_view format, fmt::format_args arguments) {
+void write(Level level, std::string_view format, std::format_args arguments) {
   static spdlog::logger logger = make_logger();
   const auto severity = level == Level::info ? spdlog::level::info : spdlog::level::warn;
-  if (logger.should_log(severity)) logger.log(severity, fmt::vformat(format, arguments));
+  if (logger.should_log(severity)) logger.log(severity, format_arguments(format, arguments));
 }
 
 }  // namespace loaderd::log

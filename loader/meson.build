@@ -12,6 +12,7 @@ core_sources += files(
   'dataset.cpp',
   'error.cpp',
   'field.cpp',
+  'formatted.cpp',
   'hash.cpp',
   'index.cpp',
   'interruption.cpp',
@@ -20,7 +21,6 @@ core_sources += files(
   'value.cpp',
 )
 core_dependencies += [
-  dependency('fmt'),
   dependency('nlohmann_json'),
   dependency('spdlog'),
   # The AVX3_DL target brings the byte permutes of Ice Lake and Zen 4.

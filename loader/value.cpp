@@ -1,13 +1,14 @@
 #include "loader/value.hpp"
 
-#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "loader/decimal.hpp"
 #include "loader/error.hpp"
+#include "loader/joined.hpp"
 
 namespace loaderd {
 namespace {
@@ -105,7 +106,7 @@ Value Value::bind(const std::string& name, const Parameters& parameters) const {
   for (const auto& item : json_->items()) {
     if (std::find(known.begin(), known.end(), item.key()) == known.end()) {
       fail(ErrorKind::argument, "{} has no argument '{}'; it takes {}", name, item.key(),
-           fmt::to_string(fmt::join(known, ", ")));
+           joined(known));
     }
   }
   const std::shared_ptr<json> bound = make_document();
@@ -133,8 +134,8 @@ std::string Value::canonical(const Parameters& parameters) const {
 bool Value::has(const char* key) const { return json_->is_object() && json_->contains(key); }
 
 Value Value::operator[](const char* key) const {
-  if (!has(key)) reject(fmt::format("an object with the key '{}'", key));
-  return {{json_, &json_->at(key)}, fmt::format("{}: {}", name_, key)};
+  if (!has(key)) reject(formatted("an object with the key '{}'", key));
+  return {{json_, &json_->at(key)}, formatted("{}: {}", name_, key)};
 }
 
 bool Value::is_null() const { return json_->is_null(); }
@@ -150,9 +151,8 @@ int64_t Value::integer(int64_t min, int64_t max) const {
   const bool fits = json_->is_number_unsigned() ? json_->get<uint64_t>() <= INT64_MAX
                                                 : json_->is_number_integer();
   if (!fits || json_->get<int64_t>() < min || json_->get<int64_t>() > max) {
-    reject(min == INT64_MIN && max == INT64_MAX
-               ? "an integer of 64 bits"
-               : fmt::format("an integer from {} to {}", min, max));
+    reject(min == INT64_MIN && max == INT64_MAX ? "an integer of 64 bits"
+                                                : formatted("an integer from {} to {}", min, max));
   }
   return json_->get<int64_t>();
 }
@@ -167,10 +167,11 @@ double Value::number(double min, double max) const {
     return json_->get<double>();
   }
   if (max < std::numeric_limits<double>::max()) {
-    reject(fmt::format("a number from {} to {}", min, max));
+    reject(formatted("a number from {} to {}", decimal(min), decimal(max)));
   }
-  reject(min > std::numeric_limits<double>::lowest() ? fmt::format("a number of at least {}", min)
-                                                     : "a number");
+  reject(min > std::numeric_limits<double>::lowest()
+             ? formatted("a number of at least {}", decimal(min))
+             : "a number");
 }
 
 std::pair<double, double> Value::range(double min, double max) const {
@@ -193,7 +194,7 @@ std::vector<Value> Value::list() const {
   std::vector<Value> items;
   items.reserve(json_->size());
   for (const json& item : *json_) {
-    items.push_back({{json_, &item}, fmt::format("{}[{}]", name_, items.size())});
+    items.push_back({{json_, &item}, formatted("{}[{}]", name_, items.size())});
   }
   return items;
 }
@@ -212,7 +213,7 @@ size_t Value::choice(std::initializer_list<std::string_view> names) const {
   const auto* match = std::find_if(names.begin(), names.end(), [&](std::string_view name) {
     return strcasecmp(given.c_str(), std::string(name).c_str()) == 0;
   });
-  if (match == names.end()) reject(fmt::format("one of {}", fmt::join(names, ", ")));
+  if (match == names.end()) reject(formatted("one of {}", joined(names)));
   return match - names.begin();
 }
 

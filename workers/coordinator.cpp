@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "loader/decimal.hpp"
 #include "shm/inheritance.hpp"
 #include "workers/process.hpp"
 #include "workers/stall_watch.hpp"
@@ -149,7 +150,7 @@ class Coordinator {
     fail(ErrorKind::resource,
          "the worker with pid {} outlasted timeout={} seconds and cannot be killed; it is stuck in "
          "the kernel, as on storage that has stopped answering",
-         worker.process->pid(), control_.timeout_seconds);
+         worker.process->pid(), decimal(control_.timeout_seconds));
   }
 
   void bury(uint32_t number) {

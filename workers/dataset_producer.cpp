@@ -126,7 +126,7 @@ void DatasetProducer::make_or_replace(Slot& slot, uint32_t sample) {
       return record.outcome.succeed();
     } catch (...) {
       const Error error = current_error();
-      const std::string message = fmt::format("{}: {}", dataset_->name(key), error.what());
+      const std::string message = formatted("{}: {}", dataset_->name(key), error.what());
       // Only a fault of the data is the same on every run, and so only that may change the stream.
       if (!options_.replace_bad_samples || error.kind() != ErrorKind::data) {
         return slot.fail(record.outcome, {error.kind(), message});
@@ -134,8 +134,8 @@ void DatasetProducer::make_or_replace(Slot& slot, uint32_t sample) {
       if (attempt == 0) first_failure = message;
     }
   }
-  slot.fail(record.outcome, {ErrorKind::data, fmt::format("{}; {} replacements failed too",
-                                                          first_failure, kReplacementAttempts)});
+  slot.fail(record.outcome, {ErrorKind::data, formatted("{}; {} replacements failed too",
+                                                        first_failure, kReplacementAttempts)});
 }
 
 void DatasetProducer::make(const Key& key, Slot& slot, uint32_t sample) {

@@ -74,7 +74,7 @@ class ProcessPool final : public Pool {
       return "loaderd-coordinator is not of the version that this process has loaded; if loaderd "
              "was upgraded meanwhile, start the program again";
     }
-    return exit_code == 0 ? "" : fmt::format("it exited with code {}; see stderr", exit_code);
+    return exit_code == 0 ? "" : formatted("it exited with code {}; see stderr", exit_code);
   }
 
   uint64_t worker_deaths() const override { return control_.worker_deaths; }

@@ -68,8 +68,8 @@ std::shared_ptr<const std::string> claim(const std::string& path, const Identity
   auto holder = entry.lock();
   if (!holder) entry = holder = std::make_shared<const std::string>(data);
   if (*holder == data) return holder;
-  const std::string message = fmt::format(
-      "a loader of other data writes to the digest_log {}; give each its own path", path);
+  const std::string message =
+      formatted("a loader of other data writes to the digest_log {}; give each its own path", path);
   if (is_native) fail(ErrorKind::argument, "{}", message);
   log::warning("{}", message);
   return holder;
@@ -82,14 +82,13 @@ std::string fingerprint_batch_transform(const ProducerOptions& options) {
 }
 
 std::string step_line(const DigestLog::Step& step, std::span<const SampleRecord> samples) {
-  std::string line = fmt::format("step {} {} {}", step.start.epoch, step.number, step.first);
-  const auto end = std::back_inserter(line);
+  std::string line = formatted("step {} {} {}", step.start.epoch, step.number, step.first);
   for (const SampleRecord& sample : samples) {
-    fmt::format_to(end, " {}", sample.index);
+    line += formatted(" {}", sample.index);
     if (sample.key.source != 0 || sample.key.visit != 0) {
-      fmt::format_to(end, "/{}/{}", sample.key.source, sample.key.visit);
+      line += formatted("/{}/{}", sample.key.source, sample.key.visit);
     }
-    fmt::format_to(end, ":{:016x}", sample.digest);
+    line += formatted(":{:016x}", sample.digest);
   }
   return line + " end\n";
 }
@@ -109,7 +108,7 @@ DigestLog::DigestLog(const Options& options, const SharedDataset& dataset, bool 
                      const Identity& identity) {
   // Appends from several machines to one file are not atomic on NFS.
   const Ranks ranks = find_ranks(options);
-  path_ = *options.digest_log + (ranks.rank == 0 ? "" : fmt::format(".rank{}", ranks.rank));
+  path_ = *options.digest_log + (ranks.rank == 0 ? "" : formatted(".rank{}", ranks.rank));
   file_ = open_log(path_);
   claim_ = claim(path_, identity, is_native);
   std::error_code removed;
@@ -147,13 +146,13 @@ void DigestLog::write(const Step& step, std::span<const SampleRecord> samples) {
 
 std::string DigestLog::header(const Step& step) const {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return fmt::format("{}{} {}\n", kMagic, kVersion,
-                     Report(settings_)
-                         .set("time_ns", int64_t{std::chrono::nanoseconds(now).count()})
-                         .set("seed", step.seed)
-                         .set("epoch", step.start.epoch)
-                         .set("position", step.start.position)
-                         .dump());
+  return formatted("{}{} {}\n", kMagic, kVersion,
+                   Report(settings_)
+                       .set("time_ns", int64_t{std::chrono::nanoseconds(now).count()})
+                       .set("seed", step.seed)
+                       .set("epoch", step.start.epoch)
+                       .set("position", step.start.position)
+                       .dump());
 }
 
 std::string DigestLog::line_break_if_torn() const {

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "loader/decimal.hpp"
 #include "workers/scheduler.hpp"
 
 namespace loaderd {
@@ -17,17 +18,16 @@ void raise_if_failed(Slot& slot, const Outcome& outcome) {
 }
 
 std::string describe(const Death& death) {
-  if (death.signal == 0) return fmt::format("exited with code {}", death.exit_code);
+  if (death.signal == 0) return formatted("exited with code {}", death.exit_code);
   const char* abbreviation = sigabbrev_np(death.signal);
-  return fmt::format(
-      "was killed by SIG{}{}", abbreviation == nullptr ? "RT" : abbreviation,
-      death.signal == SIGKILL ? ", which the kernel sends when memory runs out" : "");
+  return formatted("was killed by SIG{}{}", abbreviation == nullptr ? "RT" : abbreviation,
+                   death.signal == SIGKILL ? ", which the kernel sends when memory runs out" : "");
 }
 
 [[noreturn]] void raise_death(const std::string& culprit, const Death& death, double timeout) {
   if (death.timed_out) {
     fail(ErrorKind::worker, "{} timed out: it took longer than timeout={} seconds", culprit,
-         timeout);
+         decimal(timeout));
   }
   fail(ErrorKind::worker, "{} killed {} workers in a row; the last {}", culprit,
        death.sample == kNoSample ? Scheduler::kDeathsOutsideSamples : Scheduler::kDeathsPerSample,
@@ -49,7 +49,7 @@ void raise_failure(const Dataset& dataset, Slot& slot, const Completion& complet
   if (completion.given_up) {
     const std::string first = samples.empty() ? "nothing" : dataset.name(samples.front().key);
     raise_death(
-        fmt::format("starting a worker for, or collating, the batch that begins with {}", first),
+        formatted("starting a worker for, or collating, the batch that begins with {}", first),
         death, timeout_seconds);
   }
   raise_if_failed(slot, slot.header().outcome);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "loader/decimal.hpp"
 #include "loader/hash.hpp"
 #include "loader/log.hpp"
 
@@ -50,7 +51,7 @@ void Tally::count_batch(Slot& slot, Place first, size_t padding) {
   if (!last_cause.empty() && static_cast<double>(replaced_) > allowed) {
     fail(ErrorKind::data,
          "{} of {} samples were bad, which is past max_error_rate={}; the last: {}", replaced_,
-         samples_, max_error_rate_, last_cause);
+         samples_, decimal(max_error_rate_), last_cause);
   }
   digest_ += digest;
 }
@@ -67,21 +68,20 @@ std::string Tally::limit() const {
   const Spent start = batches_ > 1 ? at_first_batch_ : Spent{};
   const double waited = seconds(spent_.waiting - start.waiting);
   const double waiting = std::min(1.0, waited / seconds(spent_.in_passes - start.in_passes));
-  const std::string waits = fmt::format("waits for data {:.0f}% of the time", 100 * waiting);
-  if (waiting < kNegligibleWait) return fmt::format("The trainer limits the speed: it {}.", waits);
+  const std::string waits = formatted("waits for data {:.0f}% of the time", 100 * waiting);
+  if (waiting < kNegligibleWait) return formatted("The trainer limits the speed: it {}.", waits);
   const double worked = 1e-9 * std::accumulate(stage_times_.begin(), stage_times_.end(), 1.0);
   if (worked < waited / 2) {
-    return fmt::format(
+    return formatted(
         "Starting workers and handing over batches limits the speed: the workers are mostly idle, "
         "yet the trainer {}.",
         waits);
   }
   const auto* longest = std::max_element(stage_times_.begin(), stage_times_.end());
   const char* cause = kStageCauses[longest - stage_times_.begin()];
-  return fmt::format(
-      "{} limits the speed: it takes {:.0f}% of the loading time, and the trainer {}.",
-      in_python_ ? "The dataset's Python code" : cause,
-      100 * seconds(std::chrono::nanoseconds(*longest)) / worked, waits);
+  return formatted("{} limits the speed: it takes {:.0f}% of the loading time, and the trainer {}.",
+                   in_python_ ? "The dataset's Python code" : cause,
+                   100 * seconds(std::chrono::nanoseconds(*longest)) / worked, waits);
 }
 
 void Tally::describe(Report& stats) const {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "loader/clouds/point_op.hpp"
+#include "loader/decimal.hpp"
 
 namespace loaderd::clouds {
 namespace {
@@ -30,7 +31,7 @@ Packing find_voxels(std::span<const Point> points, const Point& size, Voxel* vox
       const Real scaled = static_cast<Real>(points[number][axis]) / static_cast<Real>(size[axis]);
       if (!(std::abs(scaled) < Real{0x1p31})) [[unlikely]] {
         fail(ErrorKind::data, "point {} is too far out for int32 voxels of size {}", number,
-             Real(size[axis]));
+             decimal(Real(size[axis])));
       }
       const auto truncated = static_cast<int32_t>(scaled);
       const int32_t voxel = truncated - (static_cast<Real>(truncated) > scaled ? 1 : 0);

@@ -1,11 +1,10 @@
 #include "loader/codecs/file_format.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
 
 #include "loader/error.hpp"
+#include "loader/joined.hpp"
 
 namespace loaderd {
 namespace {
@@ -83,8 +82,9 @@ std::string describe(std::string_view file) {
   for (const auto& [tag, meaning] : kMarkup) {
     if (start.find(tag) != std::string::npos) return std::string(meaning);
   }
-  return fmt::format("in no known format (it starts with {:02x})",
-                     fmt::join(bytes_of(file.substr(0, 8)), " "));
+  const auto in_hex = [](uint8_t byte) { return formatted("{:02x}", byte); };
+  return formatted("in no known format (it starts with {})",
+                   joined(bytes_of(file.substr(0, 8)) | std::views::transform(in_hex), " "));
 }
 
 }  // namespace

@@ -57,8 +57,8 @@ size_t read_column(const Value& given, const Layout& layout) {
   if (!given.is_text()) return given.integer(0, static_cast<int64_t>(layout.column_count) - 1);
   const auto found = std::ranges::find(layout.header, to_lower(given.text()), to_lower);
   if (found == layout.header.end()) {
-    given.reject(fmt::format("a column's number from 0, or its heading (there are {})",
-                             quoted_list(layout.header)));
+    given.reject(formatted("a column's number from 0, or its heading (there are {})",
+                           quoted_list(layout.header)));
   }
   return found - layout.header.begin();
 }

@@ -17,7 +17,7 @@ void Composite::set_length(const Value& given, uint64_t natural) {
 std::vector<double> Composite::read_weights(const Value& given, size_t count, const char* of) {
   std::vector<double> weights;
   for (const Value& weight : given.list()) weights.push_back(weight.number(0));
-  if (weights.size() != count) given.reject(fmt::format("{} numbers, one for each {}", count, of));
+  if (weights.size() != count) given.reject(formatted("{} numbers, one for each {}", count, of));
   if (std::ranges::max(weights) == 0) given.reject("numbers of which one at least is above 0");
   return weights;
 }

@@ -32,7 +32,7 @@ class MixOp final : public Op {
     if (const Value classes = arguments["num_classes"]; !classes.is_null()) {
       const int64_t count = classes.integer(1, INT32_MAX);
       if (needs.classes.value_or(count) != count)
-        classes.reject(fmt::format("{}, as in the op before", *needs.classes));
+        classes.reject(formatted("{}, as in the op before", *needs.classes));
       needs.classes = count;
     }
   }

@@ -18,7 +18,7 @@ Size read_size(const Value& size) {
   if (sides.empty() || sides.size() > 2) size.reject("one number, or height and width");
   const Size result{static_cast<int>(sides.back().integer(1, kMaxSide)),
                     static_cast<int>(sides.front().integer(1, kMaxSide))};
-  if (result.pixels() > kMaxPixels) size.reject(fmt::format("at most {} pixels", kMaxPixels));
+  if (result.pixels() > kMaxPixels) size.reject(formatted("at most {} pixels", kMaxPixels));
   return result;
 }
 

@@ -14,7 +14,7 @@ class RandomChoice final : public Op {
     if (choices_.empty()) arguments["transforms"].reject("at least one op");
     const Value weights = arguments["p"];
     if (!weights.is_null() && weights.list().size() != choices_.size()) {
-      weights.reject(fmt::format("one weight for each of the {} transforms", choices_.size()));
+      weights.reject(formatted("one weight for each of the {} transforms", choices_.size()));
     }
     double total = 0;
     for (size_t choice = 0; choice < choices_.size(); ++choice) {

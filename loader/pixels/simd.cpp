@@ -1,12 +1,12 @@
 #include "loader/pixels/simd.hpp"
 
-#include <fmt/format.h>
 #include <hwy/targets.h>
 #include <strings.h>
 
 #include <cstdlib>
 
 #include "loader/error.hpp"
+#include "loader/joined.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "loader/pixels/simd.cpp"
@@ -34,7 +34,7 @@ int64_t target_named(const char* name) {
     if (strcasecmp(name, hwy::TargetName(target)) == 0) return target;
   }
   fail(ErrorKind::argument, "LOADERD_SIMD is '{}', but the targets available here are {}", name,
-       fmt::format("{}", fmt::join(simd_targets(), ", ")));
+       joined(simd_targets()));
 }
 
 }  // namespace

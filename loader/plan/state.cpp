@@ -45,7 +45,7 @@ void State::require(const Identity& present) const {
   if (identity.dataset != present.dataset) note("the dataset");
   if (identity.pipeline != present.pipeline) note("the pipeline");
   if (identity.order != present.order) {
-    note(fmt::format("the order (was {}, is {})", identity.order, present.order));
+    note(formatted("the order (was {}, is {})", identity.order, present.order));
   }
   if (changed.empty()) return;
   fail(ErrorKind::state,

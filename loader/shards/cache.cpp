@@ -52,7 +52,7 @@ std::string host_name() {
 Cache::Cache() : folder_(choose_folder()) {}
 
 std::string Cache::path(uint64_t key, const char* extension) const {
-  return fmt::format("{}/{}.{}", folder_, to_hex(key), extension);
+  return formatted("{}/{}.{}", folder_, to_hex(key), extension);
 }
 
 std::optional<std::vector<uint8_t>> Cache::load(uint64_t key, uint64_t stamp) const {
@@ -106,8 +106,7 @@ void Claim::store(uint64_t stamp, Bytes bytes) const {
 Draft::Draft(const Claim& claim, const char* extension, uint64_t least_bytes)
     : cache_(claim.cache_),
       final_path_(cache_.path(claim.key_, extension)),
-      path_(
-          fmt::format("{}.{}.{}.part", final_path_, host_name(), claim.exclusive_ ? 0 : gettid())) {
+      path_(formatted("{}.{}.{}.part", final_path_, host_name(), claim.exclusive_ ? 0 : gettid())) {
   require(make_folder(cache_.folder()));
   // Some network file systems report no size at all.
   if (struct statvfs disk{}; statvfs(cache_.folder().c_str(), &disk) == 0 && disk.f_blocks > 0) {

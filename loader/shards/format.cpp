@@ -39,7 +39,7 @@ void Scanner::require_whole(ByteRange record) const {
 
 void Contents::add_fault(const std::string& cause) {
   if (faulty.empty()) {
-    first_fault = fmt::format("the record at byte {}: {}", records.back().offset, cause);
+    first_fault = formatted("the record at byte {}: {}", records.back().offset, cause);
   }
   faulty.push_back(records.size() - 1);
   faults.add(cause);

@@ -42,13 +42,13 @@ void report(const std::vector<Source>& sources) {
     if (first == sources.end()) return;
     const auto others = std::ranges::count_if(sources, has_text) - 1;
     log::warning("{}{}: {}{}", preamble, first->path, text_of_scan(first->scan),
-                 others > 0 ? fmt::format(" ({} more shards are alike)", others) : "");
+                 others > 0 ? formatted(" ({} more shards are alike)", others) : "");
   };
   uint64_t faults = 0;
   for (const Source& source : sources) faults += source.scan.header().fault_count;
   warn_of_first([](const Scan& scan) { return scan.header().notice; }, "");
   warn_of_first([](const Scan& scan) { return scan.header().first_fault; },
-                fmt::format("{} of the samples will fail when read, first in ", faults));
+                formatted("{} of the samples will fail when read, first in ", faults));
   warn_of_first([](const Scan& scan) { return std::string_view(scan.cache_failure()); },
                 "every run will scan ");
 }
@@ -101,10 +101,10 @@ ShardIndex::ShardIndex(IndexReader& index)
 }
 
 std::string Shard::name(uint64_t record) const {
-  const std::string offset = fmt::format("byte {}{}", table.records[record].offset,
-                                         path == data_path ? "" : " once unpacked");
-  if (table.names.size() == 0) return fmt::format("{}, the record at {}", path, offset);
-  return fmt::format("{}, {} at {}", path, table.names[record], offset);
+  const std::string offset = formatted("byte {}{}", table.records[record].offset,
+                                       path == data_path ? "" : " once unpacked");
+  if (table.names.size() == 0) return formatted("{}, the record at {}", path, offset);
+  return formatted("{}, {} at {}", path, table.names[record], offset);
 }
 
 }  // namespace loaderd::shards

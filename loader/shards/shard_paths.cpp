@@ -32,7 +32,7 @@ Names alternatives(std::string_view inside) {
           std::ranges::any_of(ends, is_padded) ? std::max(ends[0].size(), ends[1].size()) : 1;
       Names numbers;
       for (int64_t step = 0; step <= std::abs(*last - *first); ++step) {
-        numbers.push_back(fmt::format("{:0{}}", *first + (*first < *last ? step : -step), width));
+        numbers.push_back(formatted("{:0{}}", *first + (*first < *last ? step : -step), width));
       }
       return numbers;
     }
@@ -54,7 +54,7 @@ Names expand_braces(std::string_view rest) {
     Names longer;
     for (const std::string& name : names) {
       for (const std::string& choice : choices) {
-        longer.push_back(fmt::format("{}{}{}", name, literal, choice));
+        longer.push_back(formatted("{}{}{}", name, literal, choice));
       }
     }
     names = std::move(longer);

@@ -36,8 +36,8 @@ class TFRecord final : public Format {
   }
 
   std::string settings() const override {
-    return fmt::format("TFRecord {} {} {}{}{}", label_offset_, label_key_.has_value(), image_key_,
-                       '\0', label_key_.value_or(""));
+    return formatted("TFRecord {} {} {}{}{}", label_offset_, label_key_.has_value(), image_key_,
+                     '\0', label_key_.value_or(""));
   }
 
   bool recognises(Bytes head) const override {

@@ -110,7 +110,7 @@ class WebDataset final : public Format {
         text_{read_extension(arguments["text"]), "txt"} {}
 
   std::string settings() const override {
-    return fmt::format("WebDataset {}/{}/{}", image_, label_.extension, text_.extension);
+    return formatted("WebDataset {}/{}/{}", image_, label_.extension, text_.extension);
   }
 
   bool recognises(Bytes head) const override { return is_tar(head); }
@@ -159,7 +159,7 @@ class WebDataset final : public Format {
     };
     const size_t count = std::ranges::count_if(samples, is_stray);
     if (count == 0 || count == samples.size()) return;
-    contents.notice = fmt::format(
+    contents.notice = formatted(
         "leaving out {} of its samples, which have no image and no label, such as {}", count,
         in_quotes(std::ranges::find_if(samples, is_stray)->parts.front().member->name));
     std::erase_if(samples, is_stray);

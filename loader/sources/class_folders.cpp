@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "loader/formatted.hpp"
 #include "loader/log.hpp"
 
 namespace loaderd {
@@ -32,7 +33,7 @@ LabelledFiles::Builder list_class_folders(
     const bool exists = std::binary_search(listing.folders.begin(), listing.folders.end(), name);
     if (!exists && name != kWholeRoot) continue;
     const std::string prefix = exists ? name + "/" : "";
-    walk_files(exists ? fmt::format("{}/{}", root, name) : root, [&](const std::string& path) {
+    walk_files(exists ? formatted("{}/{}", root, name) : root, [&](const std::string& path) {
       if (!is_sample_name(path)) return;
       list.paths.add(prefix + path);
       list.labels.push_back(label);

@@ -46,7 +46,7 @@ void gather(const std::string& path, std::vector<FolderId>& ancestors, FilesByFo
   }
   ancestors.push_back(identify(path));
   for (const std::string& name : listing.folders) {
-    const std::string inner = fmt::format("{}/{}", path, name);
+    const std::string inner = formatted("{}/{}", path, name);
     if (std::find(ancestors.begin(), ancestors.end(), identify(inner)) == ancestors.end()) {
       gather(inner, ancestors, found);
     } else {

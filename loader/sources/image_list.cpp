@@ -18,7 +18,7 @@ void build_list_index(const Value& arguments, IndexWriter& index) {
   }
   if (list.paths.size() == 0) arguments["paths"].reject("a list of one file or more");
   if (list.labels.size() != list.paths.size()) {
-    arguments["labels"].reject(fmt::format("a list of {} labels", list.paths.size()));
+    arguments["labels"].reject(formatted("a list of {} labels", list.paths.size()));
   }
   list.write(index);
 }

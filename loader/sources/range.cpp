@@ -29,7 +29,7 @@ void build_range_index(const Value& arguments, IndexWriter& index) {
     for (const Value& target : given.list())
       targets.push_back(target.integer(INT64_MIN, INT64_MAX));
     const int64_t length = arguments["length"].integer(0, INT64_MAX);
-    if (std::ssize(targets) != length) given.reject(fmt::format("a list of {} labels", length));
+    if (std::ssize(targets) != length) given.reject(formatted("a list of {} labels", length));
   }
   index.add(targets);
 }

@@ -86,9 +86,9 @@ void list_both(Folder& images, Folder& masks) {
 
 void choose_all(Folder& images, Folder& masks) {
   const auto choose = [](Folder& folder, std::string_view stem, std::string_view partner) {
-    folder.choose(stem, fmt::format("to go with {}; list the stems to use in `split`, or set "
-                                    "image_suffix and mask_suffix if the names differ",
-                                    partner));
+    folder.choose(stem, formatted("to go with {}; list the stems to use in `split`, or set "
+                                  "image_suffix and mask_suffix if the names differ",
+                                  partner));
   };
   for (const auto& [stem, path] : images.paths_by_stem()) {
     choose(images, stem, path);
@@ -117,7 +117,7 @@ void choose_listed(const std::string& split, Folder& images, Folder& masks) {
     if (stem.empty()) continue;
     if (is_image_name(stem) && !images.paths_by_stem().contains(stem))
       stem = without_extension(stem);
-    const std::string origin = fmt::format("which line {} of {} asks for", number, split);
+    const std::string origin = formatted("which line {} of {} asks for", number, split);
     images.choose(stem, origin);
     masks.choose(stem, origin);
   }

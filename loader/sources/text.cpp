@@ -1,7 +1,5 @@
 #include "loader/sources/text.hpp"
 
-#include <fmt/core.h>
-
 #include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 #include <cmath>
@@ -109,7 +107,7 @@ std::string expand_home(std::string path) {
 
 std::string in_quotes(std::string_view text) {
   constexpr size_t kMaxBytes = 200;
-  return fmt::format("'{}{}'", text.substr(0, kMaxBytes), text.size() > kMaxBytes ? "..." : "");
+  return formatted("'{}{}'", text.substr(0, kMaxBytes), text.size() > kMaxBytes ? "..." : "");
 }
 
 }  // namespace loaderd

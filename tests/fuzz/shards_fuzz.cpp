@@ -40,7 +40,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       make_webdataset_format(
           Value::parse(R"({"image": null, "label": "cls", "text": "txt"})", ""))};
   static const int memory = memfd_create("shard", 0);
-  static const File file(fmt::format("/proc/self/fd/{}", memory));
+  static const File file(formatted("/proc/self/fd/{}", memory));
   if (ftruncate(memory, 0) != 0 || pwrite(memory, data, size, 0) < 0) std::abort();
   for (const auto& format : formats) {
     testing::allow_data_error([&] { read_every_record(*format, file); });

@@ -1,12 +1,11 @@
 // Times, on one core, the least that a loader built on libjpeg-turbo can do, which is to decode a
 // sample's window from memory. Beside it: loaderd's decoder, and its whole way from file to tensor.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <print>
 
 #include "loader/codecs/jpeg/decompressor.hpp"
 #include "loader/error.hpp"
@@ -26,11 +25,11 @@ Pipeline make_pipeline(std::string_view kind, int size) {
   if (kind != "train" && kind != "eval") fail(ErrorKind::argument, "{}", kUsage);
   const std::string geometry =
       kind == "train"
-          ? fmt::format(R"({{"op": "RandomResizedCrop", "size": {}}},
+          ? formatted(R"({{"op": "RandomResizedCrop", "size": {}}},
                            {{"op": "RandomHorizontalFlip"}})",
-                        size)
-          : fmt::format(R"({{"op": "Resize", "size": {}}}, {{"op": "CenterCrop", "size": {}}})",
-                        size * 256 / 224, size);
+                      size)
+          : formatted(R"({{"op": "Resize", "size": {}}}, {{"op": "CenterCrop", "size": {}}})",
+                      size * 256 / 224, size);
   return Pipeline(Value::parse("[" + geometry + R"(, {"op": "Normalize",
       "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}])",
                                "transform"));
@@ -73,8 +72,8 @@ class Benchmark {
       decode.push_back(time_each([&](size_t index) { decode_ours(photos_[index]); }));
       whole.push_back(time_each([&](size_t index) { load(epoch, index); }));
     }
-    fmt::print("{} photos, {:.1f}% in lanes, {}; medians of {} epochs\n", photos_.size(),
-               100.0 * in_lanes_ / (photos_.size() * epochs), simd_target(), epochs);
+    std::println("{} photos, {:.1f}% in lanes, {}; medians of {} epochs", photos_.size(),
+                 100.0 * in_lanes_ / (photos_.size() * epochs), simd_target(), epochs);
     print_line("libjpeg-turbo, window only", floor, floor);
     print_line("loaderd, window only", decode, floor);
     print_line("loaderd, file to tensor", whole, floor);
@@ -93,7 +92,7 @@ class Benchmark {
   static void print_line(const char* name, const std::vector<double>& times,
                          std::vector<double> floor) {
     std::ranges::transform(times, floor, floor.begin(), std::divides());
-    fmt::print("{:28}{:10.1f} µs a photo{:8.3f}x\n", name, median(times), median(floor));
+    std::println("{:28}{:10.1f} µs a photo{:8.3f}x", name, median(times), median(floor));
   }
 
   double time_each(const std::function<void(size_t)>& work) const {
@@ -169,6 +168,6 @@ int main(int count, char** arguments) try {
       .run(epochs);
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "jpeg-floor: %s\n", error.what());
+  std::println(stderr, "jpeg-floor: {}", error.what());
   return 1;
 }

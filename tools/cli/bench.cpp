@@ -24,7 +24,7 @@ double cpu_seconds(pid_t process) {
 
 // Heap and stack, without the slots, the index and the libraries.
 uint64_t private_bytes(pid_t process) {
-  std::ifstream summary(fmt::format("/proc/{}/smaps_rollup", process));
+  std::ifstream summary(formatted("/proc/{}/smaps_rollup", process));
   uint64_t kilobytes = 0;
   for (std::string word; summary >> word;) {
     if (word == "Anonymous:") summary >> kilobytes;
@@ -135,9 +135,9 @@ std::string list_times(const Json& times) {
   for (const auto& [name, time] : times.members()) {
     if (time.number() == 0) continue;
     total += time.number();
-    parts += fmt::format("{}{} {:.1f}", parts.empty() ? "" : ", ", name, time.number());
+    parts += formatted("{}{} {:.1f}", parts.empty() ? "" : ", ", name, time.number());
   }
-  return fmt::format("{:.0f} us a sample: {}", total, parts);
+  return formatted("{:.0f} us a sample: {}", total, parts);
 }
 
 void print(const Setup& setup, const Json& result) {

@@ -42,7 +42,7 @@ std::string explain_vanished(const Dataset& dataset, const Difference& differenc
     return start +
            ", so the runs read other bytes from the file, or ran other versions of loaderd.";
   }
-  return fmt::format(
+  return formatted(
       "{}, and as {} had it. So {} read other bytes from the file, or ran another "
       "version of loaderd.",
       start, is_a ? "A" : "B", is_a ? "B" : "A");
@@ -50,17 +50,17 @@ std::string explain_vanished(const Dataset& dataset, const Difference& differenc
 
 std::string explain_order(const Json& a, const Json& b) {
   const char* start = "The runs took different samples here";
-  if (a["order"] != b["order"]) return fmt::format("{}: they are ordered differently.", start);
-  if (a["dataset"] != b["dataset"]) return fmt::format("{}: their datasets differ.", start);
-  if (a["seed"] != b["seed"]) return fmt::format("{}: their seeds differ.", start);
-  return fmt::format("{}: a sampler chose differently, or a bad sample was replaced.", start);
+  if (a["order"] != b["order"]) return formatted("{}: they are ordered differently.", start);
+  if (a["dataset"] != b["dataset"]) return formatted("{}: their datasets differ.", start);
+  if (a["seed"] != b["seed"]) return formatted("{}: their seeds differ.", start);
+  return formatted("{}: a sampler chose differently, or a bad sample was replaced.", start);
 }
 
 // All that can be said with no description, as for a Python dataset.
 std::string explain_content(const Json& a, const Json& b) {
   const char* start = "The same sample came out differently";
-  if (a["seed"] != b["seed"]) return fmt::format("{}, and the seeds differ.", start);
-  return fmt::format(
+  if (a["seed"] != b["seed"]) return formatted("{}, and the seeds differ.", start);
+  return formatted(
       "{}. Either the dataset's code or files changed, or it does not repeat; "
       "loaderd.verify(dataset) tells which, and names the field.",
       start);
@@ -69,14 +69,14 @@ std::string explain_content(const Json& a, const Json& b) {
 std::string explain_op(const Json& op) {
   if (op.is_null()) return "The samples differ as they are read, before any op.";
   if (op["a"].is_null() || op["b"].is_null()) {
-    return fmt::format("The samples part at {}, which only {} has.", op["name"].text(),
-                       op["a"].is_null() ? "B" : "A");
+    return formatted("The samples part at {}, which only {} has.", op["name"].text(),
+                     op["a"].is_null() ? "B" : "A");
   }
   if (op["a"]["name"] != op["b"]["name"]) {
-    return fmt::format("The samples part where A has {} and B has {}.", op["a"]["name"].text(),
-                       op["b"]["name"].text());
+    return formatted("The samples part where A has {} and B has {}.", op["a"]["name"].text(),
+                     op["b"]["name"].text());
   }
-  return fmt::format(
+  return formatted(
       "The samples part at {}, which {}.", op["name"].text(),
       op["a"]["drew"] == op["b"]["drew"] ? "has other arguments" : "drew other parameters");
 }
@@ -122,8 +122,11 @@ void print_side(const char* name, const Json& sample, const Json& op) {
 
 void print_fields(const char* when, const Json& fields) {
   const auto show = [](const Json& value) {
-    return value.is_text() ? value.text()
-                           : fmt::format("{}", value.is_null() ? NAN : value.number());
+    if (value.is_text()) return value.text();
+    const double number = value.is_null() ? NAN : value.number();
+    // `{}` would write the label 100000 as 1e+05.
+    const bool is_whole = number == std::trunc(number) && std::abs(number) < 1e16;
+    return is_whole ? formatted("{:.0f}", number) : formatted("{}", number);
   };
   for (const Json& field : fields.items()) {
     if (field["values"].is_null()) {
@@ -149,9 +152,9 @@ Json diagnose(const Difference& difference) {
   const auto because = [&](const std::string& cause) { return found.with({{"cause", cause}}); };
   if (!difference.a || !difference.b) {
     return because(
-        fmt::format("{} delivered nothing here: a batch failed, it left the epoch early, or its "
-                    "epoch is shorter.",
-                    difference.a ? "B" : "A"));
+        formatted("{} delivered nothing here: a batch failed, it left the epoch early, or its "
+                  "epoch is shorter.",
+                  difference.a ? "B" : "A"));
   }
   const Json& a = difference.a->stretch->header;
   const Json& b = difference.b->stretch->header;
@@ -162,9 +165,9 @@ Json diagnose(const Difference& difference) {
   } catch (const std::runtime_error& error) {
     if (!is_same_index(difference)) return found;
     return because(
-        fmt::format("The same sample came out differently. It cannot be made again, to "
-                    "find the op: {}",
-                    error.what()));
+        formatted("The same sample came out differently. It cannot be made again, to "
+                  "find the op: {}",
+                  error.what()));
   }
 }
 

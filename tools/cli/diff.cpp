@@ -20,9 +20,9 @@ std::vector<Json> gather_notes(const Log& a, const Log& b, const Comparison& com
   std::vector<Json> notes;
   const auto add = [&](const char* side, const Log& log, uint64_t extra) {
     for (const std::string& note : log.notes()) {
-      notes.emplace_back(fmt::format("{} {}.", side, note));
+      notes.emplace_back(formatted("{} {}.", side, note));
     }
-    if (extra > 0) notes.emplace_back(fmt::format("Only {} has {} further samples.", side, extra));
+    if (extra > 0) notes.emplace_back(formatted("Only {} has {} further samples.", side, extra));
   };
   add("A", a, comparison.only_a);
   add("B", b, comparison.only_b);

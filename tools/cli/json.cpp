@@ -109,6 +109,6 @@ std::string Json::dump(int indent, bool ascii) const {
 bool Json::operator==(const Json& other) const { return *json_ == *other.json_; }
 
 // With everything past ASCII escaped, no control character reaches the terminal.
-void print_json(const Json& result) { fmt::print("{}\n", result.dump(2, /*ascii=*/true)); }
+void print_json(const Json& result) { write_text(stdout, result.dump(2, /*ascii=*/true) + "\n"); }
 
 }  // namespace loaderd::cli

@@ -180,7 +180,7 @@ void Log::drop_what_was_redone() {
     shared = std::min(shared, own);
   }
   if (dropped == 0) return;
-  notes_.push_back(fmt::format("leaves out {} samples from before a resume or a rerun", dropped));
+  notes_.push_back(formatted("leaves out {} samples from before a resume or a rerun", dropped));
 }
 
 void Log::gather_lanes() {
@@ -203,7 +203,7 @@ void Log::gather_lanes() {
       std::ranges::min_element(reached, {}, &decltype(reached)::value_type::second)->second;
   if (reached.size() == world_size) return;
   lanes_[0].settled.reset();
-  notes_.push_back(fmt::format("holds only {} of its {} ranks", reached.size(), world_size));
+  notes_.push_back(formatted("holds only {} of its {} ranks", reached.size(), world_size));
 }
 
 void LaneReader::pop() {

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "commands.hpp"
 #include "terminal.hpp"
@@ -146,7 +147,7 @@ std::string list_choices(const CLI::App& app) {
   }
   const CLI::App& command = *app.get_subcommands().front();
   for (const CLI::Option* option : command.get_options()) add(option->get_name());
-  return fmt::format("{} takes {}", command.get_name(), choices);
+  return formatted("{} takes {}", command.get_name(), choices);
 }
 
 int run(int argc, char** argv) {
@@ -169,7 +170,7 @@ int run(int argc, char** argv) {
   for (const Command& command : kCommands) {
     if (app.got_subcommand(command.name)) return command.run(flags);
   }
-  fmt::print(stderr, "{}", app.help());
+  write_text(stderr, app.help());
   return kTrouble;
 }
 

@@ -24,8 +24,8 @@ cli_sources = files(
 # In the Python package a script named `loaderd` starts it.
 in_package = get_option('python')
 product += executable(in_package ? 'loaderd-cli' : 'loaderd', cli_sources,
-  dependencies: [api, dependency('CLI11'), dependency('fmt'), dependency('libjpeg'),
-                 dependency('nlohmann_json'), dependency('spng')],
+  dependencies: [api, dependency('CLI11'), dependency('libjpeg'), dependency('nlohmann_json'),
+                 dependency('spng')],
   override_options: ['optimization=1'],
   install_rpath: in_package ? '$ORIGIN' : get_option('prefix') / get_option('libdir'),
   install: true,

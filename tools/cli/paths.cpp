@@ -106,9 +106,10 @@ Json describe_folder(const fs::path& root) {
                          {"masks", (root / masks).string()}});
   }
   if (has("train") && (has("val") || has("valid") || has("validation") || has("test"))) {
-    fmt::print(stderr,
-               "loaderd: warning: each subfolder is taken as a class; for one split, give {}\n",
-               printable((root / "train").string()));
+    write_text(
+        stderr,
+        formatted("loaderd: warning: each subfolder is taken as a class; for one split, give {}\n",
+                  printable((root / "train").string())));
   }
   if (listing.folders_hold(kImages)) return describe(kImages, root.string());
   if (listing.folders_hold(kClouds)) return describe(kClouds, root.string());

@@ -155,10 +155,10 @@ void write_photos(const std::filesystem::path& root, uint32_t count) {
   ProgressBar bar("generating");
   Random random;  // NOLINT(bugprone-random-generator-seed): the photos must not vary
   for (uint32_t number = 0; number < count; ++number) {
-    const std::filesystem::path folder = root / fmt::format("class{}", number % kClasses);
+    const std::filesystem::path folder = root / formatted("class{}", number % kClasses);
     std::filesystem::create_directory(folder);
     const Format format = choose_format(number);
-    write_jpeg(folder / fmt::format("{:04}.jpg", number), format, Scene(format, random));
+    write_jpeg(folder / formatted("{:04}.jpg", number), format, Scene(format, random));
     bar.show(static_cast<double>(number + 1) / count);
   }
 }

@@ -81,7 +81,7 @@ bool is_earlier_sheet(const std::string& path) {
   if (!std::filesystem::is_regular_file(path)) return false;
   std::string start(128, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start.find(fmt::format("tEXtSoftware{}{}", '\0', kSoftware)) != std::string::npos ||
+  return start.find(formatted("tEXtSoftware{}{}", '\0', kSoftware)) != std::string::npos ||
          std::filesystem::is_empty(path);
 }
 

@@ -28,7 +28,7 @@ void compare_descriptions(const std::string& name, const Json& a, const Json& b,
   const Json kinds = kinds_in(a);
   if (a.is_object() && b.is_object()) {
     for (const auto& [key, value] : a.with(b.members()).members()) {
-      const std::string inner = name.empty() ? key : fmt::format("{}.{}", name, key);
+      const std::string inner = name.empty() ? key : formatted("{}.{}", name, key);
       compare_descriptions(inner == "dataset" ? "kind" : inner, a[key], b[key], settings);
     }
   } else if (kinds != kinds_in(b)) {
@@ -39,7 +39,7 @@ void compare_descriptions(const std::string& name, const Json& a, const Json& b,
     const std::vector<Json> left = a.items();
     const std::vector<Json> right = b.items();
     for (size_t at = 0; at < left.size(); ++at) {
-      compare_descriptions(fmt::format("{}[{}]", name, at), left[at], right[at], settings);
+      compare_descriptions(formatted("{}[{}]", name, at), left[at], right[at], settings);
     }
   }
 }

@@ -86,7 +86,7 @@ Json read_description(const std::string& data) {
 
 Json read_pipeline(const std::string& pipeline) {
   if (pipeline == "train" || pipeline == "eval") {
-    return Json::parse(fmt::format("[{}, {}]", pipeline == "train" ? kTrain : kEval, kNormalize));
+    return Json::parse(formatted("[{}, {}]", pipeline == "train" ? kTrain : kEval, kNormalize));
   }
   if (pipeline == "[]") return Json::list({});
   if (!is_literal(pipeline) && !fs::exists(pipeline)) {
@@ -167,7 +167,7 @@ std::optional<Batch> next_batch(Loader& loader) try {
 } catch (const Error& error) {
   if (error.status() != LOADERD_ERROR_DATA) throw;
   throw Error(error.status(),
-              fmt::format("{} (`loaderd check` lists all bad samples)", error.what()).c_str());
+              formatted("{} (`loaderd check` lists all bad samples)", error.what()).c_str());
 }
 
 void seek(Loader& loader, uint64_t epoch, uint64_t position) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <chrono>
+#include <cstdio>
+#include <format>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -15,26 +15,39 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+std::string format_arguments(std::string_view format, std::format_args arguments);
+
+// std::format, with its machinery compiled once and not in each file.
 template <class... Arguments>
-[[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
+std::string formatted(std::format_string<const Arguments&...> format,
+                      const Arguments&... arguments) {
+  return format_arguments(format.get(), std::make_format_args(arguments...));
 }
+
+template <class... Arguments>
+[[noreturn]] void fail(std::format_string<const Arguments&...> format,
+                       const Arguments&... arguments) {
+  throw std::runtime_error(formatted(format, arguments...));
+}
+
+// Throws if the stream takes no more.
+void write_text(std::FILE* stream, std::string_view text);
 
 // Control characters become escapes, so that a file's name cannot move the cursor or start a line.
 std::string printable(std::string_view text);
 
 // Prints one line.
 template <class... Arguments>
-void say(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  fmt::print("{}\n", printable(fmt::format(format, std::forward<Arguments>(arguments)...)));
+void say(std::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  write_text(stdout, printable(formatted(format, arguments...)) + "\n");
 }
 
 // Such as "1 worker" and "2 workers".
 inline std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-inline std::string hex(uint64_t hash) { return fmt::format("{:016x}", hash); }
+inline std::string hex(uint64_t hash) { return formatted("{:016x}", hash); }
 
 // A line on stderr that is redrawn and in the end wiped. It draws only on a terminal.
 class ProgressBar {

@@ -36,7 +36,7 @@ std::string element_type(const Tensor& tensor) {
                      : tensor.type_code == LOADERD_FLOAT  ? "float"
                      : tensor.type_code == LOADERD_BFLOAT ? "bfloat"
                                                           : "uint";
-  return fmt::format("{}{}", kind, tensor.type_bits);
+  return formatted("{}{}", kind, tensor.type_bits);
 }
 
 }  // namespace
@@ -56,9 +56,9 @@ std::vector<double> values_of(const Tensor& tensor) {
 std::string type_of(const Tensor& tensor) {
   std::string sides;
   for (const int64_t side : tensor.dimensions()) {
-    sides += fmt::format("{}{}", sides.empty() ? "" : ", ", side);
+    sides += formatted("{}{}", sides.empty() ? "" : ", ", side);
   }
-  return fmt::format("{}[{}]", element_type(tensor), sides);
+  return formatted("{}[{}]", element_type(tensor), sides);
 }
 
 std::optional<Tensor> find_tensor(const Batch& batch, std::string_view name) {

@@ -50,7 +50,7 @@ std::vector<Variant> list_variants(const Flags& flags, uint64_t batch_size, bool
   std::vector<Variant> variants{
       {"0 workers", workers(0)},
       {"1 worker", workers(1)},
-      {fmt::format("{}, batches of {}", counted(many, "worker"), other_size),
+      {formatted("{}, batches of {}", counted(many, "worker"), other_size),
        {{"num_workers", many}, {"batch_size", other_size}}},
       {"2 ranks", workers(2), 2},
       {"5 ranks", workers(1), 5},
@@ -156,9 +156,8 @@ class Verifier {
 
   std::string locate(const Difference& difference) const {
     const LoggedSample& sample = difference.either();
-    return fmt::format("first in epoch {} at position {}: sample {}, {}", sample.place.epoch,
-                       sample.place.position, sample.key.index,
-                       Subject{dataset_, sample.key}.file());
+    return formatted("first in epoch {} at position {}: sample {}, {}", sample.place.epoch,
+                     sample.place.position, sample.key.index, Subject{dataset_, sample.key}.file());
   }
 
   const Setup& setup_;

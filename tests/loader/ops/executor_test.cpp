@@ -1,8 +1,8 @@
 #include "loader/ops/executor.hpp"
 
 #include <doctest/doctest.h>
-#include <fmt/format.h>
 
+#include "loader/formatted.hpp"
 #include "loader/ops/mask_writer.hpp"
 #include "loader/ops/pipeline.hpp"
 #include "tests/support/simd.hpp"
@@ -12,7 +12,7 @@ namespace loaderd {
 namespace {
 
 std::string noise_file(Size size, rng::Stream& random) {
-  std::string file = fmt::format("P6 {} {} 255\n", size.width, size.height);
+  std::string file = formatted("P6 {} {} 255\n", size.width, size.height);
   for (int64_t byte = 0; byte < size.pixels() * kChannels; ++byte)
     file += static_cast<char>(random.bits());
   return file;
@@ -28,7 +28,7 @@ Size random_size(rng::Stream& random) {
 Pipeline mixed_pipeline(int variant) {
   constexpr std::array kFilters{"nearest", "bilinear", "bicubic"};
   constexpr std::array kTypes{"float32", "float16", "bfloat16"};
-  const std::string json = fmt::format(
+  const std::string json = formatted(
       R"([{{"op": "RandomApply", "transforms": {{"op": "Pad", "padding": [5, 0, 0, 9], "padding_mode": "reflect"}}}},
           {{"op": "RandomApply", "transforms": {{"op": "RandomCrop", "size": [20, 70], "padding": 35, "fill": 7}}}},
           {{"op": "RandomHorizontalFlip"}},

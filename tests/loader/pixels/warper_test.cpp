@@ -1,11 +1,10 @@
 #include "loader/pixels/warper.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <random>
 #include <vector>
 
+#include "loader/formatted.hpp"
 #include "loader/pixels/plain.hpp"
 #include "tests/support/simd.hpp"
 
@@ -48,8 +47,8 @@ class Trials {
     warp.window = box_in(warp.resized);
     warp.flip_horizontal = between(0, 1);
     warp.flip_vertical = between(0, 1);
-    INFO(fmt::format("{}x{} to {}x{}, filter {}", warp.source.width, warp.source.height,
-                     warp.resized.width, warp.resized.height, static_cast<int>(warp.filter)));
+    INFO(formatted("{}x{} to {}x{}, filter {}", warp.source.width, warp.source.height,
+                   warp.resized.width, warp.resized.height, static_cast<int>(warp.filter)));
 
     Image whole, expected;
     plain::resize(picture.crop(warp.source), warp.resized, warp.filter, whole);
