@@ -59,8 +59,13 @@ std::string json(Function function, Arguments... arguments) {
 
 using Key = loaderd_key;
 
-// A view, valid while its Batch lives.
-struct Tensor : loaderd_tensor {
+// A view, valid while its Batch lives. So are its spans, which point into the batch and may outlive
+// the Tensor. GCC has to be told that.
+struct
+#if __has_cpp_attribute(gnu::no_dangling)
+    [[gnu::no_dangling]]
+#endif
+    Tensor : loaderd_tensor {
   std::span<const int64_t> dimensions() const { return {shape, static_cast<size_t>(rank)}; }
 
   template <class T>
@@ -87,16 +92,20 @@ class Batch {
   // Takes ownership. The batch is released on `stream`.
   explicit Batch(loaderd_batch* batch, void* stream = nullptr) : batch_(batch, Release{stream}) {}
 
-  Tensor operator[](const std::string& name) const {
+  Tensor operator[](const std::string& name) const& {
     return {detail::get<loaderd_tensor>(loaderd_batch_find, get(), name.c_str())};
   }
-  std::vector<Tensor> tensors() const {
+  std::vector<Tensor> tensors() const& {
     std::vector<Tensor> all(loaderd_batch_tensor_count(get()));
     for (size_t number = 0; number < all.size(); ++number) {
       check(loaderd_batch_tensor(get(), number, &all[number]));
     }
     return all;
   }
+  // The views of a temporary batch would dangle. Keep the batch in a variable.
+  Tensor operator[](const std::string& name) const&& = delete;
+  std::vector<Tensor> tensors() const&& = delete;
+
   // The caller calls its deleter.
   DLManagedTensor* to_dlpack(size_t number) const {
     return detail::get<DLManagedTensor*>(loaderd_batch_export, get(), number);

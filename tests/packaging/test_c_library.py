@@ -9,13 +9,13 @@ import pytest
 
 import loaderd
 from support import pinned
+from support.compilers import STRICT
 from support.data import ROOT, write_photos
 
 # With no compiled objects to reuse, the first test builds the whole library.
 pytestmark = pytest.mark.timeout(1800)
 
 EXAMPLES = ROOT / "examples"
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 #include <dlpack/dlpack.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "tests/bindings/support.hpp"
@@ -91,7 +93,20 @@ TEST_CASE("a bad batch throws, and the pass goes on") {
   CHECK_THROWS_AS(first["label"].values<float>(), Error);
   CHECK_THROWS_WITH_AS(first["label"].values<double>(), doctest::Contains("integers"), Error);
   CHECK_THROWS_WITH_AS(loader.next(), doctest::Contains(photos.file(5).c_str()), Error);
-  CHECK((*loader.next())["index"].values<int64_t>()[0] == 8);
+  const Batch third = *loader.next();
+  CHECK(third["index"].values<int64_t>()[0] == 8);
+}
+
+TEST_CASE("a tensor's values and dimensions outlive the view that gave them") {
+  Loader loader(noise(8), R"({"batch_size": 4})");
+  const Batch batch = *loader.next();
+  auto view = std::make_unique<Tensor>(batch["index"]);
+  const std::span values = view->values<int64_t>();
+  const std::span dimensions = view->dimensions();
+  *view = {};
+  view.reset();
+  CHECK(std::ranges::equal(values, std::array{0, 1, 2, 3}));
+  CHECK(std::ranges::equal(dimensions, std::array{4}));
 }
 
 }  // namespace loaderd::testing

@@ -1,0 +1,3 @@
+"""How a careful user compiles against loaderd."""
+
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
