@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "loader/byte_order.hpp"
 #include "loader/clouds/npy_header.hpp"
 #include "loader/error.hpp"
 #include "loader/sources/text.hpp"
@@ -21,7 +22,7 @@ struct Table {
   size_t rows;
   size_t columns;
   bool by_columns = false;
-  bool big_endian = false;
+  std::endian order = std::endian::little;
 };
 
 template <class T>
@@ -35,11 +36,8 @@ void read_table(const Table& table, Cloud& cloud) {
   const size_t row_step = (table.by_columns ? 1 : table.columns) * sizeof(T);
   const size_t column_step = (table.by_columns ? table.rows : 1) * sizeof(T);
   const auto value_at = [&](size_t row, size_t column) {
-    std::array<uint8_t, sizeof(T)> raw;
-    std::memcpy(raw.data(), table.data.data() + row * row_step + column * column_step, sizeof raw);
-    if (table.big_endian) [[unlikely]]
-      std::ranges::reverse(raw);
-    const auto value = static_cast<double>(std::bit_cast<T>(raw));
+    const uint8_t* start = table.data.data() + row * row_step + column * column_step;
+    const auto value = static_cast<double>(load<T>(start, table.order));
     if (!(std::abs(value) <= FLT_MAX)) [[unlikely]] {
       fail(ErrorKind::data, "point {} has {} in column {}", row, value, column);
     }
@@ -87,7 +85,7 @@ void read_npy(Bytes file, Cloud& cloud) {
          array.shape.size());
   }
   const Table table{array.data, array.shape[0], array.shape[1], array.fortran_order,
-                    array.type.starts_with('>')};
+                    array.type.starts_with('>') ? std::endian::big : std::endian::little};
   const bool is_transposed = table.rows >= kAxes && table.rows <= kMaxTransposedRows &&
                              table.columns > kMinTransposedColumns;
   if (table.columns < kAxes || table.columns > kMaxColumns || is_transposed) {

@@ -1,5 +1,6 @@
 #include "loader/clouds/npy_header.hpp"
 
+#include "loader/byte_order.hpp"
 #include "loader/error.hpp"
 #include "loader/sources/text.hpp"
 
@@ -58,8 +59,8 @@ NpyFile NpyFile::parse(Bytes file) {
   if (version < 1 || version > 3)
     fail(ErrorKind::data, "it has .npy version {}, not 1 to 3", version);
   const size_t length_bytes = version == 1 ? sizeof(uint16_t) : sizeof(uint32_t);
-  uint32_t length = 0;
-  std::memcpy(&length, &file[kLengthOffset], length_bytes);
+  const uint8_t* stored = &file[kLengthOffset];
+  const uint32_t length = version == 1 ? load<uint16_t>(stored) : load<uint32_t>(stored);
   const Bytes rest = file.subspan(kLengthOffset + length_bytes);
   const std::string_view header = text_of(rest).substr(0, length);
   if (length > rest.size() || length > kMaxHeaderBytes) fail_to_parse(header);

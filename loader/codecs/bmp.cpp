@@ -36,16 +36,17 @@ class BmpCodec final : public RasterCodec {
  public:
   Size open(Bytes file) override {
     file_ = file;
-    header_bytes_ = number(kHeaderBytes, 4);
+    header_bytes_ = number<uint32_t>(kHeaderBytes);
     if (!is_old() && header_bytes_ < kLeastNewHeaderBytes) {
       fail(ErrorKind::data, "a BMP header of {} bytes is not supported", header_bytes_);
     }
-    const int64_t height =
-        is_old() ? int64_t{number(kOldHeight, 2)} : static_cast<int32_t>(number(kHeight, 4));
+    const int64_t height = is_old() ? int64_t{number<uint16_t>(kOldHeight)}
+                                    : static_cast<int32_t>(number<uint32_t>(kHeight));
     top_down_ = height < 0;
-    size_ = checked_size(number(kWidth, is_old() ? 2 : 4), std::abs(height));
-    depth_ = number(is_old() ? kOldDepth : kDepth, 2);
-    compression_ = is_old() ? kNone : number(kCompression, 4);
+    size_ = checked_size(is_old() ? number<uint16_t>(kWidth) : number<uint32_t>(kWidth),
+                         std::abs(height));
+    depth_ = number<uint16_t>(is_old() ? kOldDepth : kDepth);
+    compression_ = is_old() ? kNone : number<uint32_t>(kCompression);
     if (!is_supported()) {
       fail(ErrorKind::data, "a BMP file with {} bits a pixel and compression {} is not supported",
            depth_, compression_);
@@ -77,8 +78,9 @@ class BmpCodec final : public RasterCodec {
     if (offset + count > file_.size()) fail(ErrorKind::data, "the BMP file is truncated");
     return file_.data() + offset;
   }
-  uint32_t number(size_t offset, int count) const {
-    return load_unsigned(bytes(offset, count), count, std::endian::little);
+  template <class T>
+  T number(size_t offset) const {
+    return load<T>(bytes(offset, sizeof(T)));
   }
 
   Raster stored_rows(size_t offset) const {
@@ -94,7 +96,7 @@ class BmpCodec final : public RasterCodec {
   Raster read_indexed() {
     const size_t entry_bytes = is_old() ? 3 : 4;
     const size_t palette_offset = size_t{kHeaderBytes} + header_bytes_;
-    size_t colors = is_old() ? 0 : number(kColorCount, 4);
+    size_t colors = is_old() ? 0 : number<uint32_t>(kColorCount);
     if (colors == 0) colors = size_t{1} << depth_;
     palette_ = {};
     for (size_t index = 0; index < std::min(colors, palette_.size()); ++index) {
@@ -102,7 +104,7 @@ class BmpCodec final : public RasterCodec {
       palette_[index] = {entry[2], entry[1], entry[0]};
     }
     // Some writers leave the palette out of the pixels' offset.
-    size_t offset = number(kPixelsOffset, 4);
+    size_t offset = number<uint32_t>(kPixelsOffset);
     if (offset <= palette_offset) offset = palette_offset + colors * entry_bytes;
     Raster raster = compression_ == kNone ? stored_rows(offset) : expand_runs(offset);
     raster.color = Raster::Color::indexed;
@@ -122,8 +124,8 @@ class BmpCodec final : public RasterCodec {
       if (x < size_.width) indices[y * size_.width + x++] = depth_ == 8 ? byte : half;
     };
     while (y * size_.width + std::min<int64_t>(x, size_.width) < size_.pixels()) {
-      const uint8_t length = number(offset++, 1);
-      const uint8_t value = number(offset++, 1);
+      const uint8_t length = number<uint8_t>(offset++);
+      const uint8_t value = number<uint8_t>(offset++);
       if (length > 0) {
         for (int position = 0; position < length; ++position) put(value, position);
       } else if (value == kEndOfRow) {
@@ -132,8 +134,8 @@ class BmpCodec final : public RasterCodec {
       } else if (value == kEndOfImage) {
         break;
       } else if (value == kMove) {
-        x += number(offset++, 1);
-        y += number(offset++, 1);
+        x += number<uint8_t>(offset++);
+        y += number<uint8_t>(offset++);
       } else {
         const size_t count = (value * depth_ + 7) / 8;
         const uint8_t* literals = bytes(offset, count);
@@ -147,10 +149,11 @@ class BmpCodec final : public RasterCodec {
 
   Raster read_color() {
     Masks masks = depth_ == 16 ? kFiveBitMasks : kByteMasks;
-    if (compression_ == kBitFields && number(kMasks, 4) != 0) {
-      masks = {number(kMasks, 4), number(kMasks + 4, 4), number(kMasks + 8, 4)};
+    if (compression_ == kBitFields && number<uint32_t>(kMasks) != 0) {
+      masks = {number<uint32_t>(kMasks), number<uint32_t>(kMasks + 4),
+               number<uint32_t>(kMasks + 8)};
     }
-    Raster raster = stored_rows(number(kPixelsOffset, 4));
+    Raster raster = stored_rows(number<uint32_t>(kPixelsOffset));
     if (masks != kByteMasks || depth_ == 16) return expand_fields(raster, masks);
     raster.color = Raster::Color::bgr;
     raster.samples = depth_ / 8;
@@ -165,8 +168,9 @@ class BmpCodec final : public RasterCodec {
     uint8_t* sample = pixels_.reserve(size_.pixels() * kChannels);
     for (int y = 0; y < size_.height; ++y) {
       for (int x = 0; x < size_.width; ++x) {
-        const uint64_t pixel =
-            load_unsigned(packed.row(y) + x * pixel_bytes, pixel_bytes, packed.order);
+        const uint8_t* start = packed.row(y) + x * pixel_bytes;
+        uint64_t pixel = pixel_bytes == 4 ? load<uint32_t>(start) : load<uint16_t>(start);
+        if (pixel_bytes == 3) pixel |= start[2] << 16;
         for (const uint32_t mask : masks) *sample++ = (pixel & mask) * 255 / mask;
       }
     }

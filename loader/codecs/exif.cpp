@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "loader/byte_order.hpp"
 #include "loader/codecs/jpeg/markers.hpp"
 #include "loader/codecs/png_chunks.hpp"
 
@@ -30,7 +31,7 @@ Metadata find_in_jpeg(Bytes file) {
       ++at;
       continue;
     }
-    const size_t length = load_unsigned(&file[at + 2], 2, std::endian::big);
+    const size_t length = load<uint16_t>(&file[at + 2], std::endian::big);
     if (marker == jpeg::kStartOfScan || length < 2) break;
     const std::string_view data = text_of(file).substr(at + 4, length - 2);
     if (marker == kMetadataSegment) {
@@ -74,8 +75,10 @@ std::optional<uint32_t> tag_in_exif(std::string_view exif) {
   while (exif.starts_with(kExifPrefix)) exif.remove_prefix(kExifPrefix.size());
   if (!exif.starts_with("II") && !exif.starts_with("MM")) return std::nullopt;
   const std::endian order = exif[0] == 'M' ? std::endian::big : std::endian::little;
-  const auto number = [&](size_t offset, int count) {
-    return offset + count <= exif.size() ? load_unsigned(&bytes_of(exif)[offset], count, order) : 0;
+  const auto number = [&](size_t offset, int count) -> uint32_t {
+    if (offset + count > exif.size()) return 0;
+    const uint8_t* start = &bytes_of(exif)[offset];
+    return count == 2 ? load<uint16_t>(start, order) : load<uint32_t>(start, order);
   };
   const size_t directory = number(4, 4);
   for (size_t index = 0; index < number(directory, 2); ++index) {

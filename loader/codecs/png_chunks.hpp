@@ -1,6 +1,7 @@
 #pragma once
 
-#include "loader/codecs/byte_order.hpp"
+#include "loader/byte_order.hpp"
+#include "loader/bytes.hpp"
 
 namespace loaderd {
 
@@ -16,11 +17,11 @@ void for_each_png_chunk(Bytes file, Visit visit) {
   constexpr size_t kSignatureBytes = 8;
   constexpr size_t kFrameBytes = 12;
   for (Bytes rest = file.subspan(kSignatureBytes); rest.size() >= kFrameBytes;) {
-    const size_t length = load_unsigned(rest.data(), 4, std::endian::big);
+    const size_t length = load<uint32_t>(rest.data(), std::endian::big);
     const std::string_view type = text_of(rest.subspan(4, 4));
     if (length > rest.size() - kFrameBytes || type == "IEND") return;
     visit(PngChunk{type, rest.subspan(8, length),
-                   load_unsigned(&rest[8 + length], 4, std::endian::big)});
+                   load<uint32_t>(&rest[8 + length], std::endian::big)});
     rest = rest.subspan(kFrameBytes + length);
   }
 }

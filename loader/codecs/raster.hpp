@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "loader/codecs/byte_order.hpp"
+#include "loader/byte_order.hpp"
+#include "loader/bytes.hpp"
 #include "loader/codecs/codec.hpp"
 #include "loader/codecs/orientation.hpp"
 
@@ -34,8 +35,8 @@ struct Raster {
   uint32_t sample(int x, int y, int index) const {
     const size_t bit = (static_cast<size_t>(x) * samples + index) * bits;
     const uint8_t* start = row(y) + bit / 8;
-    if (bits == 16) return load_unsigned(start, 2, order);
-    if (bits == 32) return load_unsigned(start, 4, order);
+    if (bits == 16) return load<uint16_t>(start, order);
+    if (bits == 32) return load<uint32_t>(start, order);
     return ((inverted ? ~*start : *start) >> (8 - bits - bit % 8)) & ((1U << bits) - 1);
   }
   // A pixel's first sample, whatever kind of number it is.

@@ -17,7 +17,7 @@ class WebpCodec final : public RasterCodec {
  public:
   Size open(Bytes file) override {
     constexpr size_t kRiffHeaderBytes = 8;
-    if (load_unsigned(&file[4], 4, std::endian::little) > file.size() - kRiffHeaderBytes) {
+    if (load<uint32_t>(&file[4], std::endian::little) > file.size() - kRiffHeaderBytes) {
       fail(ErrorKind::data, "the WebP file is truncated");
     }
     file_ = {file.data(), file.size()};

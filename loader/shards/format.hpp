@@ -25,14 +25,6 @@ struct ByteRange {
   uint64_t end() const { return offset + bytes; }
 };
 
-// A little-endian value at any alignment. `bytes` is long enough.
-template <class T>
-T load(Bytes bytes, size_t offset = 0) {
-  T value;
-  std::memcpy(&value, bytes.subspan(offset, sizeof value).data(), sizeof value);
-  return value;
-}
-
 // Reads a shard from front to back, with few system calls for small records.
 class Scanner {
  public:

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "loader/byte_order.hpp"
 #include "loader/shards/format.hpp"
 
 // A frame is a magic number, a word of kind and length, and that many bytes padded to a multiple of
@@ -22,11 +23,11 @@ struct Frame {
 };
 
 Frame parse_frame(Bytes header, uint64_t offset, bool begins_record) {
-  if (header.size() < kFrameHeaderBytes || load<uint32_t>(header) != kMagic) {
+  if (header.size() < kFrameHeaderBytes || load<uint32_t>(header.data()) != kMagic) {
     fail(ErrorKind::data, "{}there is no magic number at byte {}",
          offset == 0 ? "it is not a RecordIO file: " : "it is damaged: ", offset);
   }
-  const auto word = load<uint32_t>(header, sizeof kMagic);
+  const auto word = load<uint32_t>(&header[sizeof kMagic]);
   const Frame frame{word >> kLengthBits, word & ((1U << kLengthBits) - 1)};
   if (frame.kind > Frame::last || begins_record != (frame.kind <= Frame::first)) {
     fail(ErrorKind::data, "it is damaged: a record's parts are out of order at byte {}", offset);
@@ -62,7 +63,7 @@ struct Layout {
 
   // `head` is the start of a record of `length` bytes.
   static Layout parse(Bytes head, uint64_t length) {
-    const uint64_t count = length < kHeaderBytes ? 0 : load<uint32_t>(head);
+    const uint64_t count = length < kHeaderBytes ? 0 : load<uint32_t>(head.data());
     const ByteRange array{kHeaderBytes, count * sizeof(float)};
     if (array.end() > length) fail(ErrorKind::data, "it is not an image record as im2rec writes");
     return {count > 0 ? array : ByteRange{sizeof(uint32_t), sizeof(float)}, array.end()};
@@ -74,7 +75,7 @@ class RecordIO final : public Format {
   std::string settings() const override { return "RecordIO"; }
 
   bool recognises(Bytes head) const override {
-    return head.size() >= sizeof kMagic && load<uint32_t>(head) == kMagic;
+    return head.size() >= sizeof kMagic && load<uint32_t>(head.data()) == kMagic;
   }
 
   void scan(Scanner& shard, Contents& contents) const override {
@@ -144,7 +145,7 @@ class RecordIO final : public Format {
       }
       contents.label_array_length =
           std::max(contents.label_array_length, layout.labels.bytes / sizeof(float));
-      const auto label = load<float>(record.head, layout.labels.offset);
+      const auto label = load<float>(&record.head[layout.labels.offset]);
       const bool is_whole = std::abs(label) < 0x1p63 && label == std::trunc(label);
       keep(is_whole ? static_cast<int64_t>(label) : kUnknownLabel);
       return is_whole;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "loader/byte_order.hpp"
 #include "loader/hash.hpp"
 #include "loader/shards/shard_index.hpp"
 #include "loader/sources/image_dataset.hpp"
@@ -84,7 +85,7 @@ class ShardDataset final : public ImageDataset {
       const Bytes labels = format_->read_label_array(*file, shard.table.records[record], buffer);
       auto* row = static_cast<float*>(writer.place(field, {label_array_length_}));
       for (size_t at = 0; at < static_cast<size_t>(label_array_length_); ++at) {
-        row[at] = at < labels.size() / sizeof *row ? load<float>(labels, at * sizeof *row) : NAN;
+        row[at] = at < labels.size() / sizeof *row ? load<float>(&labels[at * sizeof *row]) : NAN;
       }
     }
   }

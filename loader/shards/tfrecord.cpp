@@ -3,6 +3,7 @@
 #include <bit>
 #include <optional>
 
+#include "loader/byte_order.hpp"
 #include "loader/shards/format.hpp"
 #include "loader/shards/tf_example.hpp"
 
@@ -18,7 +19,7 @@ constexpr uint32_t kMaskDelta = 0xa282ead8;
 bool is_intact(Bytes bytes) {
   const size_t count = bytes.size() - kChecksumBytes;
   const uint32_t crc = ~crc32_iscsi(const_cast<uint8_t*>(bytes.data()), count, UINT32_MAX);
-  return std::rotr(crc, 15) + kMaskDelta == load<uint32_t>(bytes, count);
+  return std::rotr(crc, 15) + kMaskDelta == load<uint32_t>(&bytes[count]);
 }
 
 Bytes example_in(Bytes record) {
@@ -72,7 +73,7 @@ class TFRecord final : public Format {
       fail(ErrorKind::data, "{}the length at byte {} does not match its checksum",
            offset == 0 ? "it is not a TFRecord file: " : "it is damaged: ", offset);
     }
-    const uint64_t length = std::min(load<uint64_t>(header), kMaxRecordBytes);
+    const uint64_t length = std::min(load<uint64_t>(header.data()), kMaxRecordBytes);
     const ByteRange record{offset, kHeaderBytes + length + kChecksumBytes};
     shard.require_whole(record);
     return record;

@@ -5,17 +5,17 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "loader/byte_order.hpp"
 #include "loader/error.hpp"
 
 namespace loaderd {
 namespace {
 
 // Excel's "Unicode text", and what PowerShell redirects to a file.
-std::string from_utf16(Bytes file, bool big_endian) {
+std::string from_utf16(Bytes file, std::endian order) {
   std::u16string units(file.size() / sizeof(char16_t), 0);
-  const size_t high = big_endian ? 0 : 1;
   for (size_t at = 0; at < units.size(); ++at) {
-    units[at] = static_cast<char16_t>(file[2 * at + high] << 8 | file[2 * at + 1 - high]);
+    units[at] = load<char16_t>(&file[2 * at], order);
   }
   return boost::locale::conv::utf_to_utf<char>(units);
 }
@@ -35,7 +35,7 @@ std::string_view decode_text(Bytes file, std::string& converted) {
   std::string_view text = text_of(file);
   if (const bool big_endian = text.starts_with("\xfe\xff");
       big_endian || text.starts_with("\xff\xfe")) {
-    text = converted = from_utf16(file, big_endian);
+    text = converted = from_utf16(file, big_endian ? std::endian::big : std::endian::little);
   }
   if (text.find('\0') != text.npos) fail(ErrorKind::data, "it is not text; save it as UTF-8 text");
   return text;

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "loader/byte_order.hpp"
 #include "loader/codecs/jpeg/markers.hpp"
 
 namespace loaderd::jpeg {
@@ -14,7 +15,7 @@ constexpr int kMaxSide = 65500;  // libjpeg's limit
 // Up to this width libjpeg repeats chroma samples where it would otherwise interpolate.
 constexpr int kMaxRepeatedChromaWidth = 2;
 
-int read_u16(Bytes bytes, size_t at) { return bytes[at] << 8 | bytes[at + 1]; }
+int read_u16(Bytes bytes, size_t at) { return load<uint16_t>(&bytes[at], std::endian::big); }
 
 // Each `read_` function takes a segment's payload and returns whether the file is still plain.
 class Parser {

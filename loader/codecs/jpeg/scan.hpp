@@ -4,6 +4,7 @@
 #include <bit>
 #include <vector>
 
+#include "loader/byte_order.hpp"
 #include "loader/codecs/jpeg/kernels.hpp"
 
 namespace loaderd::jpeg {
@@ -29,9 +30,7 @@ class Scan {
   std::span<const uint32_t> gaps() const { return gaps_; }
 
   uint64_t peek(uint32_t bit) const {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes() + bit / 8, sizeof word);
-    return __builtin_bswap64(word) << bit % 8;
+    return loaderd::load<uint64_t>(bytes() + bit / 8, std::endian::big) << bit % 8;
   }
   // Where to go on from bits that are no code. If they were padding, that is the next interval.
   uint32_t skip_zeros(uint32_t bit) const {
