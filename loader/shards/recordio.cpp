@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "loader/byte_order.hpp"
+#include "loader/shards/fault.hpp"
 #include "loader/shards/format.hpp"
 
 // A frame is a magic number, a word of kind and length, and that many bytes padded to a multiple of
@@ -62,11 +63,11 @@ struct Layout {
   uint64_t image_offset;
 
   // `head` is the start of a record of `length` bytes.
-  static Layout parse(Bytes head, uint64_t length) {
+  static OrFault<Layout> parse(Bytes head, uint64_t length) {
     const uint64_t count = length < kHeaderBytes ? 0 : load<uint32_t>(head.data());
     const ByteRange array{kHeaderBytes, count * sizeof(float)};
-    if (array.end() > length) fail(ErrorKind::data, "it is not an image record as im2rec writes");
-    return {count > 0 ? array : ByteRange{sizeof(uint32_t), sizeof(float)}, array.end()};
+    if (array.end() > length) return fault("it is not an image record as im2rec writes");
+    return Layout{count > 0 ? array : ByteRange{sizeof(uint32_t), sizeof(float)}, array.end()};
   }
 };
 
@@ -91,13 +92,13 @@ class RecordIO final : public Format {
 
   Bytes read_image(const File& shard, ByteRange range, Scratch<uint8_t>& buffer) const override {
     const Bytes record = read_joined(shard, range, buffer);
-    return record.subspan(Layout::parse(record, record.size()).image_offset);
+    return record.subspan(value_or_throw(Layout::parse(record, record.size())).image_offset);
   }
 
   Bytes read_label_array(const File& shard, ByteRange range,
                          Scratch<uint8_t>& buffer) const override {
     const Bytes record = read_joined(shard, range, buffer);
-    const ByteRange labels = Layout::parse(record, record.size()).labels;
+    const ByteRange labels = value_or_throw(Layout::parse(record, record.size())).labels;
     return record.subspan(labels.offset, labels.bytes);
   }
 
@@ -136,24 +137,20 @@ class RecordIO final : public Format {
       contents.records.push_back(record.frames);
       contents.labels.push_back(label);
     };
-    try {
-      const Layout layout = Layout::parse(record.head, record.length);
-      if (layout.image_offset == record.length) {
-        // Face datasets keep their table of identities in label arrays with no image.
-        if (layout.image_offset > Layout::kHeaderBytes) return true;
-        fail(ErrorKind::data, "it holds no image");
-      }
-      contents.label_array_length =
-          std::max(contents.label_array_length, layout.labels.bytes / sizeof(float));
-      const auto label = load<float>(&record.head[layout.labels.offset]);
-      const bool is_whole = std::abs(label) < 0x1p63 && label == std::trunc(label);
-      keep(is_whole ? static_cast<int64_t>(label) : kUnknownLabel);
-      return is_whole;
-    } catch (const Error& error) {
+    const OrFault<Layout> layout = Layout::parse(record.head, record.length);
+    if (!layout || record.length == Layout::kHeaderBytes) {
       keep(kUnknownLabel);
-      contents.add_fault(error.what());
+      contents.add_fault(layout.error_or("it holds no image"));
       return true;
     }
+    // Face datasets keep their table of identities in label arrays with no image.
+    if (layout->image_offset == record.length) return true;
+    contents.label_array_length =
+        std::max(contents.label_array_length, layout->labels.bytes / sizeof(float));
+    const auto label = load<float>(&record.head[layout->labels.offset]);
+    const bool is_whole = std::abs(label) < 0x1p63 && label == std::trunc(label);
+    keep(is_whole ? static_cast<int64_t>(label) : kUnknownLabel);
+    return is_whole;
   }
 };
 

@@ -4,7 +4,6 @@
 #include <protozero/pbf_reader.hpp>
 #include <set>
 
-#include "loader/error.hpp"
 #include "loader/sources/text.hpp"
 
 namespace loaderd::shards::tf_example {
@@ -49,7 +48,7 @@ void visit_features(Bytes example, const Visit& visit) {
   }
 }
 
-pbf_reader find_list(Bytes example, std::string_view key, ListKind kind) {
+OrFault<pbf_reader> find_list(Bytes example, std::string_view key, ListKind kind) {
   std::optional<pbf_reader> feature;
   visit_features(example, [&](std::string_view name, const pbf_reader& value) {
     if (name == key) feature = value;
@@ -57,46 +56,49 @@ pbf_reader find_list(Bytes example, std::string_view key, ListKind kind) {
   if (!feature) {
     std::set<std::string_view> keys;
     visit_features(example, [&](std::string_view name, const pbf_reader&) { keys.insert(name); });
-    fail(ErrorKind::data, "it has no key '{}' for its {}; its keys are {}", key,
-         kind == kBytesList ? "`image`" : "`label` (which may be None)", quoted_list(keys));
+    return fault("it has no key '{}' for its {}; its keys are {}", key,
+                 kind == kBytesList ? "`image`" : "`label` (which may be None)", quoted_list(keys));
   }
   const bool has_list = feature->next() && feature->wire_type() == kNested;
   const uint32_t found = has_list && feature->tag() <= kInt64List ? feature->tag() : 0;
   if (found != kind) {
-    fail(ErrorKind::data, "'{}' holds {}, not {}", key, kListNames[found], kListNames[kind]);
+    return fault("'{}' holds {}, not {}", key, kListNames[found], kListNames[kind]);
   }
   return feature->get_message();
 }
 
 // `read_values` passes each value of one field of the list to its second argument.
 template <class T, class ReadValues>
-T only_value(Bytes example, std::string_view key, ListKind kind, const ReadValues& read_values) {
+OrFault<T> only_value(Bytes example, std::string_view key, ListKind kind,
+                      const ReadValues& read_values) {
   T result{};
   size_t count = 0;
   try {
-    for (pbf_reader list = find_list(example, key, kind); list.next(kListValue);) {
-      read_values(list, [&](T value) {
+    OrFault<pbf_reader> list = find_list(example, key, kind);
+    if (!list) return std::unexpected(list.error());
+    while (list->next(kListValue)) {
+      read_values(*list, [&](T value) {
         result = value;
         ++count;
       });
     }
   } catch (const protozero::exception& error) {
-    fail(ErrorKind::data, "it is not a tf.Example ({})", error.what());
+    return fault("it is not a tf.Example ({})", error.what());
   }
-  if (count != 1) fail(ErrorKind::data, "'{}' holds {} values, not one", key, count);
+  if (count != 1) return fault("'{}' holds {} values, not one", key, count);
   return result;
 }
 
 }  // namespace
 
-Bytes bytes_feature(Bytes example, std::string_view key) {
+OrFault<Bytes> bytes_feature(Bytes example, std::string_view key) {
   return only_value<Bytes>(example, key, kBytesList, [](pbf_reader& list, const auto& add) {
     if (list.wire_type() != kNested) return list.skip();
     add(bytes_of(next_text(list)));
   });
 }
 
-int64_t integer_feature(Bytes example, std::string_view key) {
+OrFault<int64_t> integer_feature(Bytes example, std::string_view key) {
   return only_value<int64_t>(example, key, kInt64List, [](pbf_reader& list, const auto& add) {
     if (list.wire_type() == protozero::pbf_wire_type::varint) return add(list.get_int64());
     if (list.wire_type() != kNested) return list.skip();

@@ -3,11 +3,12 @@
 #include <string_view>
 
 #include "loader/bytes.hpp"
+#include "loader/shards/fault.hpp"
 
-// Reads one feature of a serialised tf.Example. Failures are data Errors.
+// Reads one feature of a serialised tf.Example.
 namespace loaderd::shards::tf_example {
 
-Bytes bytes_feature(Bytes example, std::string_view key);
-int64_t integer_feature(Bytes example, std::string_view key);
+OrFault<Bytes> bytes_feature(Bytes example, std::string_view key);
+OrFault<int64_t> integer_feature(Bytes example, std::string_view key);
 
 }  // namespace loaderd::shards::tf_example

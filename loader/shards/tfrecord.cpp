@@ -22,9 +22,9 @@ bool is_intact(Bytes bytes) {
   return std::rotr(crc, 15) + kMaskDelta == load<uint32_t>(&bytes[count]);
 }
 
-Bytes example_in(Bytes record) {
+OrFault<Bytes> example_in(Bytes record) {
   const Bytes checked = record.subspan(kHeaderBytes);
-  if (!is_intact(checked)) fail(ErrorKind::data, "it is damaged: its checksum does not match");
+  if (!is_intact(checked)) return fault("it is damaged: its checksum does not match");
   return checked.first(checked.size() - kChecksumBytes);
 }
 
@@ -48,21 +48,16 @@ class TFRecord final : public Format {
   void scan(Scanner& shard, Contents& contents) const override {
     for (uint64_t offset = 0; offset < shard.size(); offset = contents.records.back().end()) {
       contents.records.push_back(frame_at(offset, shard));
-      const Bytes record = shard.read(contents.records.back());
-      if (label_key_) contents.labels.push_back(kUnknownLabel);
-      try {
-        const Bytes example = example_in(record);
-        tf_example::bytes_feature(example, image_key_);
-        if (label_key_) contents.labels.back() = label_of(example);
-      } catch (const Error& error) {
-        contents.add_fault(error.what());
-      }
+      const OrFault<int64_t> label = inspect(shard.read(contents.records.back()));
+      if (label_key_) contents.labels.push_back(label.value_or(kUnknownLabel));
+      if (!label) contents.add_fault(label.error());
     }
   }
 
   Bytes read_image(const File& shard, ByteRange record, Scratch<uint8_t>& buffer) const override {
-    return tf_example::bytes_feature(example_in(shard.read(record.offset, record.bytes, buffer)),
-                                     image_key_);
+    const Bytes example =
+        value_or_throw(example_in(shard.read(record.offset, record.bytes, buffer)));
+    return value_or_throw(tf_example::bytes_feature(example, image_key_));
   }
 
  private:
@@ -79,10 +74,20 @@ class TFRecord final : public Format {
     return record;
   }
 
-  int64_t label_of(Bytes example) const {
-    int64_t label = tf_example::integer_feature(example, *label_key_);
-    if (__builtin_add_overflow(label, label_offset_, &label)) {
-      fail(ErrorKind::data, "its label and `label_offset` add up to more than 64 bits hold");
+  // The label of a record that is intact and has an image.
+  OrFault<int64_t> inspect(Bytes record) const {
+    return example_in(record).and_then([&](Bytes example) {
+      return tf_example::bytes_feature(example, image_key_).and_then([&](Bytes) {
+        return label_of(example);
+      });
+    });
+  }
+
+  OrFault<int64_t> label_of(Bytes example) const {
+    if (!label_key_) return kUnknownLabel;
+    OrFault<int64_t> label = tf_example::integer_feature(example, *label_key_);
+    if (label && __builtin_add_overflow(*label, label_offset_, &*label)) {
+      return fault("its label and `label_offset` add up to more than 64 bits hold");
     }
     return label;
   }

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <unordered_map>
 
+#include "loader/shards/fault.hpp"
 #include "loader/shards/format.hpp"
 #include "loader/shards/tar.hpp"
 #include "loader/sources/folder_walk.hpp"
@@ -51,32 +53,32 @@ std::vector<Sample> group(const std::vector<TarMember>& members) {
 
 // The sample's one member whose extension `matches`. `argument` is what chose it.
 template <class Matches>
-const TarMember& only_member(const Sample& sample, const char* argument, const Matches& matches) {
+OrFault<const TarMember*> only_member(const Sample& sample, const char* argument,
+                                      const Matches& matches) {
   const auto count = std::ranges::count_if(sample.parts, matches, &Part::extension);
   if (count != 1) {
-    std::vector<std::string_view> names;
-    names.reserve(sample.parts.size());
-    for (const Part& part : sample.parts) names.emplace_back(part.member->name);
-    fail(ErrorKind::data,
-         "the sample {} has {} for its {} among {}; `{}` is the extension to take, which is all "
-         "that follows a name's first dot",
-         in_quotes(sample.key), count == 0 ? "no member" : "several members", argument,
-         quoted_list(names), argument);
+    const auto names = sample.parts | std::views::transform(&Part::member) |
+                       std::views::transform(&TarMember::name);
+    return fault(
+        "the sample {} has {} for its {} among {}; `{}` is the extension to take, which is all "
+        "that follows a name's first dot",
+        in_quotes(sample.key), count == 0 ? "no member" : "several members", argument,
+        quoted_list(names), argument);
   }
   const TarMember& member = *std::ranges::find_if(sample.parts, matches, &Part::extension)->member;
   if (member.unreadable_as != nullptr) {
-    fail(ErrorKind::data, "{} is {}", in_quotes(member.name), member.unreadable_as);
+    return fault("{} is {}", in_quotes(member.name), member.unreadable_as);
   }
-  return member;
+  return &member;
 }
 
-int64_t read_label(const TarMember& member, Scanner& shard) {
+OrFault<int64_t> read_label(const TarMember& member, Scanner& shard) {
   const std::string_view text =
       trim(text_of(shard.read({member.data.offset, std::min(member.data.bytes, kMaxLabelBytes)})));
   const auto label = parse_whole_number(without_byte_order_mark(text));
   if (!label || member.data.bytes > kMaxLabelBytes) {
-    fail(ErrorKind::data, "{} holds {}, not a whole number; pass label=None and take it as `text`",
-         in_quotes(member.name), in_quotes(text));
+    return fault("{} holds {}, not a whole number; pass label=None and take it as `text`",
+                 in_quotes(member.name), in_quotes(text));
   }
   return *label;
 }
@@ -130,15 +132,25 @@ class WebDataset final : public Format {
       contents.records.push_back(image->data);
       if (has_label) contents.labels.push_back(kUnknownLabel);
       if (has_text) contents.texts.emplace_back();
-      try {
-        image = &only_member(sample, "image", is_image);
+      const auto find_parts = [&]() -> OrFault<void> {
+        const auto found = only_member(sample, "image", is_image);
+        if (!found) return std::unexpected(found.error());
+        image = *found;
         contents.records.back() = image->data;
-        if (has_label)
-          contents.labels.back() = read_label(only_member(sample, "label", label_), shard);
-        if (has_text) contents.texts.back() = only_member(sample, "text", text_).data;
-      } catch (const Error& error) {
-        contents.add_fault(error.what());
-      }
+        if (has_label) {
+          const auto label =
+              only_member(sample, "label", label_).and_then([&](const TarMember* member) {
+                return read_label(*member, shard);
+              });
+          if (!label) return std::unexpected(label.error());
+          contents.labels.back() = *label;
+        }
+        if (!has_text) return {};
+        return only_member(sample, "text", text_).transform([&](const TarMember* text) {
+          contents.texts.back() = text->data;
+        });
+      };
+      if (const auto found = find_parts(); !found) contents.add_fault(found.error());
       contents.names.add(image->name);
     }
   }

@@ -46,7 +46,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     testing::allow_data_error([&] { read_every_record(*format, file); });
   }
   // A record's checksums keep changed bytes from reaching these.
-  testing::allow_data_error([&] { tf_example::bytes_feature({data, size}, "i"); });
-  testing::allow_data_error([&] { tf_example::integer_feature({data, size}, "l"); });
+  if (tf_example::bytes_feature({data, size}, "i").value_or(Bytes()).size() > size) std::abort();
+  if (tf_example::integer_feature({data, size}, "l").error_or("fine").empty()) std::abort();
   return 0;
 }
