@@ -33,8 +33,8 @@ LabelledFiles::Builder parse_text(std::string_view text, const std::string& root
   Labels labels;
   std::string first_path;
   bool found_a_file = false;
-  read_rows(layout.body, layout.first_line, layout.separator, [&](const Row& row) {
-    if (row.cells == layout.header) return;  // lists joined end to end
+  for (const Row& row : read_rows(layout.body, layout.first_line, layout.separator)) {
+    if (row.cells == layout.header) continue;  // lists joined end to end
     if (row.cells.size() > layout.column_count) {
       fail(ErrorKind::data, "line {} has {} columns, but line {} has {}", row.line,
            row.cells.size(), layout.first_line, layout.column_count);
@@ -53,7 +53,7 @@ LabelledFiles::Builder parse_text(std::string_view text, const std::string& root
     if (list.paths.size() == 0) first_path = path;
     if (list.paths.size() < kFilesLookedFor) found_a_file = found_a_file || is_file(root, path);
     list.paths.add(path);
-  });
+  }
   if (!found_a_file) {
     fail(ErrorKind::data,
          "line {} names {}, and neither it nor the next files are in {}; pass their folder as "

@@ -22,11 +22,11 @@ constexpr std::array<std::string_view, 10> kLabelHeadings{
 // Of one line by itself.
 Cells cells_of(std::string_view line, char separator) {
   Cells cells;
-  const auto keep = [&](const Row& row) { cells = row.cells; };
   try {
-    read_rows(line, 1, separator, keep);
+    for (const Row& row : read_rows(line, 1, separator)) cells = row.cells;
   } catch (const Error&) {  // a quoted cell goes on in the next line
-    read_rows(std::string(line) + '"', 1, separator, keep);
+    const std::string closed = std::string(line) + '"';
+    for (const Row& row : read_rows(closed, 1, separator)) cells = row.cells;
   }
   if (cells.size() > kMaxColumns) fail(ErrorKind::data, "it has over {} columns", kMaxColumns);
   return cells;

@@ -64,8 +64,7 @@ class CsvReader {
 
 }  // namespace
 
-void read_rows(std::string_view text, size_t first_line, char separator,
-               const std::function<void(const Row&)>& visit) {
+std::generator<const Row&> read_rows(std::string_view text, size_t first_line, char separator) {
   CsvReader csv(separator);
   Row row;
   for (size_t next_line = first_line; !text.empty();) {
@@ -81,7 +80,7 @@ void read_rows(std::string_view text, size_t first_line, char separator,
       }
     }
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-    if (!row.cells.empty()) visit(row);
+    if (!row.cells.empty()) co_yield row;
   }
 }
 

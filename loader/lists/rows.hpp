@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <generator>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,9 +15,8 @@ struct Row {
   std::vector<std::string> cells;  // trimmed, unquoted, and with no empty one last
 };
 
-// Visits the rows that are not empty. `first_line` is the number of the text's first line. Throws a
+// The rows that are not empty. `first_line` is the number of the text's first line. Throws a
 // data Error for a quote that is never closed.
-void read_rows(std::string_view text, size_t first_line, char separator,
-               const std::function<void(const Row&)>& visit);
+std::generator<const Row&> read_rows(std::string_view text, size_t first_line, char separator);
 
 }  // namespace loaderd::lists

@@ -33,11 +33,11 @@ LabelledFiles::Builder list_class_folders(
     const bool exists = std::binary_search(listing.folders.begin(), listing.folders.end(), name);
     if (!exists && name != kWholeRoot) continue;
     const std::string prefix = exists ? name + "/" : "";
-    walk_files(exists ? formatted("{}/{}", root, name) : root, [&](const std::string& path) {
-      if (!is_sample_name(path)) return;
+    for (const std::string& path : walk_files(exists ? formatted("{}/{}", root, name) : root)) {
+      if (!is_sample_name(path)) continue;
       list.paths.add(prefix + path);
       list.labels.push_back(label);
-    });
+    }
   }
   log::info("{} has {} samples in {} classes", root, list.labels.size(), list.classes.size());
   return list;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "loader/sources/folder_walk.hpp"
 #include "loader/sources/labelled_files.hpp"
 

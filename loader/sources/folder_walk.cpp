@@ -97,7 +97,7 @@ Listing list_folder(const std::string& path) {
   return listing;
 }
 
-void walk_files(const std::string& root, const std::function<void(const std::string&)>& visit) {
+std::generator<std::string> walk_files(std::string root) {
   std::vector<FolderId> ancestors;
   for (auto above = std::filesystem::absolute(root); above.has_relative_path();) {
     above = above.parent_path();
@@ -107,7 +107,7 @@ void walk_files(const std::string& root, const std::function<void(const std::str
   gather(root, ancestors, found);
   for (const auto& [folder, names] : found) {
     const std::string prefix = folder == root ? "" : folder.substr(root.size() + 1) + "/";
-    for (const std::string& name : names) visit(prefix + name);
+    for (const std::string& name : names) co_yield prefix + name;
   }
 }
 

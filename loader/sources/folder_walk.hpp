@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <generator>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,9 +22,9 @@ struct Listing {
 };
 Listing list_folder(const std::string& path);
 
-// Visits every file below `root` with its relative path, in the order of Python's
+// The relative path of every file below `root`, in the order of Python's
 // `sorted(os.walk(root))` with sorted file names. A link to a folder that contains it is not
 // followed.
-void walk_files(const std::string& root, const std::function<void(const std::string&)>& visit);
+std::generator<std::string> walk_files(std::string root);
 
 }  // namespace loaderd

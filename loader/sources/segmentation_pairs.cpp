@@ -35,11 +35,11 @@ class Folder {
 
   template <class Wanted>
   void list(Wanted wanted) {
-    walk_files(root_, [&](const std::string& path) {
-      if (!suffix_matches(path) || !wanted(path)) return;
+    for (const std::string& path : walk_files(root_)) {
+      if (!suffix_matches(path) || !wanted(path)) continue;
       (is_image_name(path) ? paths_ : other_files_)
           .emplace(path.substr(0, without_extension(path).size() - suffix_.size()), path);
-    });
+    }
   }
 
   // `origin` says where the stem comes from.
