@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "loader/error.hpp"
+#include "loader/joined.hpp"
 
 namespace loaderd {
 
@@ -20,7 +21,7 @@ Shape::Shape(std::span<const int64_t> dimensions) : rank_(dimensions.size()) {
 
 Shape Shape::stacked(int64_t count) const {
   std::vector<int64_t> result{count};
-  result.insert(result.end(), dimensions_.begin(), dimensions_.begin() + rank_);
+  result.append_range(dimensions());
   return Shape(result);
 }
 
@@ -38,11 +39,8 @@ uint64_t Shape::bytes(DType dtype) const {
 }
 
 std::string Shape::to_string() const {
-  std::string text;
-  for (const int64_t dimension : dimensions()) {
-    text += (text.empty() ? "" : ", ") + std::to_string(dimension);
-  }
-  return "(" + text + ")";
+  const auto to_text = [](int64_t dimension) { return std::to_string(dimension); };
+  return "(" + joined(dimensions() | std::views::transform(to_text)) + ")";
 }
 
 }  // namespace loaderd

@@ -8,8 +8,8 @@ namespace loaderd {
 void IndexWriter::add_bytes(Bytes bytes) {
   const uint64_t length = bytes.size();
   const Bytes prefix = bytes_of(std::span(&length, 1));
-  bytes_.insert(bytes_.end(), prefix.begin(), prefix.end());
-  bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
+  bytes_.append_range(prefix);
+  bytes_.append_range(bytes);
   bytes_.resize(round_up(bytes_.size(), sizeof length));
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "loader/error.hpp"
+#include "loader/joined.hpp"
 #include "loader/value.hpp"
 
 namespace loaderd {
@@ -29,9 +30,8 @@ class Registry {
     if (const auto match = all().find(name); match != all().end()) {
       return {match->second, description.bind(name, match->second.parameters)};
     }
-    std::string names;
-    for (const auto& [known, kind] : all()) names += (names.empty() ? "" : ", ") + known;
-    fail(ErrorKind::argument, "unknown {} '{}'; there are {}", Kind::kKey, name, names);
+    fail(ErrorKind::argument, "unknown {} '{}'; there are {}", Kind::kKey, name,
+         joined(all() | std::views::keys));
   }
 
  private:

@@ -100,11 +100,11 @@ Value Value::parse(std::string_view text, const std::string& name) {
 
 Value Value::bind(const std::string& name, const Parameters& parameters) const {
   if (!json_->is_object()) reject("an object");
-  std::vector<std::string_view> known;
-  known.reserve(parameters.size());
-  for (const Parameter& parameter : parameters) known.emplace_back(parameter.name);
+  const auto known = parameters | std::views::transform([](const Parameter& parameter) {
+                       return std::string_view(parameter.name);
+                     });
   for (const auto& item : json_->items()) {
-    if (std::find(known.begin(), known.end(), item.key()) == known.end()) {
+    if (!std::ranges::contains(known, item.key())) {
       fail(ErrorKind::argument, "{} has no argument '{}'; it takes {}", name, item.key(),
            joined(known));
     }
@@ -185,7 +185,7 @@ std::pair<double, double> Value::range(double min, double max) const {
 std::string Value::text() const {
   if (!is_text()) reject("text");
   auto result = json_->get<std::string>();
-  if (result.find('\0') != std::string::npos) reject("text with no NUL in it");
+  if (result.contains('\0')) reject("text with no NUL in it");
   return result;
 }
 

@@ -57,8 +57,7 @@ void drop_inherited(std::span<const int> needed) {
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
   const std::lock_guard lock(tracked().mutex);
   for (const int number : tracked().descriptors) {
-    if (number != nothing.number() &&
-        std::find(needed.begin(), needed.end(), number) == needed.end()) {
+    if (number != nothing.number() && !std::ranges::contains(needed, number)) {
       dup3(nothing.number(), number, O_CLOEXEC);
     }
   }

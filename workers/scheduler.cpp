@@ -51,7 +51,7 @@ void Scheduler::worker_died(uint32_t worker, const Death& death) {
   const Task suspect = held_[worker].front();
   OpenJob& open = jobs_.at(suspect.slot);
   const int deaths = ++open.deaths[{suspect.is_finish ? UINT32_MAX : suspect.first, death.sample}];
-  waiting_.insert(waiting_.begin(), held_[worker].begin(), held_[worker].end());
+  waiting_.prepend_range(held_[worker]);
   held_[worker].clear();
   if (death.timed_out ||
       deaths >= (death.sample == kNoSample ? kDeathsOutsideSamples : kDeathsPerSample)) {

@@ -5,6 +5,7 @@
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
 #include "gpu/output.hpp"
+#include "loader/joined.hpp"
 
 using namespace loaderd;
 
@@ -55,15 +56,15 @@ loaderd_status loaderd_batch_tensor(const loaderd_batch* batch, size_t number,
 loaderd_status loaderd_batch_find(const loaderd_batch* batch, const char* name,
                                   loaderd_tensor* tensor) {
   return guard([&] {
-    std::string names;
-    for (const Tensor& each : given(batch, "batch")->tensors) {
+    const auto& tensors = given(batch, "batch")->tensors;
+    for (const Tensor& each : tensors) {
       if (each.name == given(name, "name")) {
         *given(tensor, "tensor") = view_of(each);
         return;
       }
-      names += (names.empty() ? "" : ", ") + each.name;
     }
-    fail(ErrorKind::argument, "the batch has no '{}'; it has {}", given(name, "name"), names);
+    fail(ErrorKind::argument, "the batch has no '{}'; it has {}", given(name, "name"),
+         joined(tensors | std::views::transform(&Tensor::name)));
   });
 }
 

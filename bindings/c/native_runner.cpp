@@ -37,7 +37,7 @@ uint32_t choose_run_length(uint64_t batch_size, uint64_t open_batches, uint64_t 
 pid_t spawn_coordinator(const shm::Segment& index, const std::string& options,
                         std::span<const int> pool_descriptors) {
   std::vector<int> descriptors{index.descriptor()};
-  descriptors.insert(descriptors.end(), pool_descriptors.begin(), pool_descriptors.end());
+  descriptors.append_range(pool_descriptors);
   std::vector<std::string> arguments{own_folder + "/loaderd-coordinator", LOADERD_VERSION, options};
   for (const int number : descriptors) arguments.push_back(std::to_string(number));
   return spawn(std::move(arguments), descriptors);

@@ -80,7 +80,7 @@ std::string describe(std::string_view file) {
   std::string start(file.substr(0, 256));
   for (char& letter : start) letter = std::tolower(static_cast<unsigned char>(letter));
   for (const auto& [tag, meaning] : kMarkup) {
-    if (start.find(tag) != std::string::npos) return std::string(meaning);
+    if (start.contains(tag)) return std::string(meaning);
   }
   const auto in_hex = [](uint8_t byte) { return formatted("{:02x}", byte); };
   return formatted("in no known format (it starts with {})",

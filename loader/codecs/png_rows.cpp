@@ -82,7 +82,7 @@ const uint8_t* PngRows::read(Bytes file, const Layout& layout) {
 bool PngRows::inflate(Bytes file, std::span<uint8_t> result) {
   stream_.clear();
   for_each_png_chunk(file, [&](const PngChunk& chunk) {
-    if (chunk.type == "IDAT") stream_.insert(stream_.end(), chunk.data.begin(), chunk.data.end());
+    if (chunk.type == "IDAT") stream_.append_range(chunk.data);
   });
   if (!inflater_) inflater_.reset(libdeflate_alloc_decompressor());
   if (!inflater_) throw std::bad_alloc();

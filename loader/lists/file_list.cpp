@@ -20,7 +20,7 @@ const std::string& cell(const Row& row, size_t column, const char* what) {
   if (column >= row.cells.size() || row.cells[column].empty()) {
     fail(ErrorKind::data, "line {} has no {}", row.line, what);
   }
-  if (row.cells[column].find('\n') != std::string::npos) {
+  if (row.cells[column].contains('\n')) {
     fail(ErrorKind::data, "line {} has a quote that is not closed", row.line);
   }
   return row.cells[column];

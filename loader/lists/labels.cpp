@@ -49,7 +49,7 @@ std::vector<std::string> Labels::find_classes() const {
       fail(ErrorKind::data, "line {} has the label {}, which is not a whole number{}; {}",
            label.line, in_quotes(label.text), has_numbers ? " as others are" : "", kAsNames);
     }
-    if (std::ranges::count(kMissingValues, to_lower(label.text)) > 0) {
+    if (std::ranges::contains(kMissingValues, to_lower(label.text))) {
       fail(ErrorKind::data, "line {} has the label {}, which marks a missing value; {}", label.line,
            in_quotes(label.text), kAsNames);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 
 #include "loader/error.hpp"
 #include "loader/sources/folder_walk.hpp"
@@ -35,10 +36,8 @@ Cells cells_of(std::string_view line, char separator) {
 // The columns of a line that name an image, by its extension or by being a file.
 std::vector<size_t> image_columns(const Cells& cells, const std::string& root) {
   std::vector<size_t> columns;
-  for (size_t column = 0; column < cells.size(); ++column) {
-    if (is_image_name(cells[column]) || is_file(root, to_path(cells[column]))) {
-      columns.push_back(column);
-    }
+  for (const auto [column, cell] : std::views::enumerate(cells)) {
+    if (is_image_name(cell) || is_file(root, to_path(cell))) columns.push_back(column);
   }
   return columns;
 }
@@ -46,7 +45,7 @@ std::vector<size_t> image_columns(const Cells& cells, const std::string& root) {
 // The one that sets an image's path apart, since paths and labels may hold any of the others.
 std::optional<char> separator_of(std::string_view line, const std::string& root) {
   for (const char separator : kSeparators) {
-    if (separator != kBlanks && line.find(separator) == line.npos) continue;
+    if (separator != kBlanks && !line.contains(separator)) continue;
     const std::vector<size_t> columns = image_columns(cells_of(line, separator), root);
     if (!columns.empty() && (separator != kBlanks || columns.front() == 0)) return separator;
   }
@@ -73,7 +72,7 @@ std::optional<size_t> infer_label_column(const Layout& layout) {
     if (column == layout.path_column || heading.empty() || heading.starts_with("Unnamed: 0"))
       continue;
     others.push_back(column);
-    if (std::ranges::count(kLabelHeadings, to_lower(heading)) > 0) {
+    if (std::ranges::contains(kLabelHeadings, to_lower(heading))) {
       headed_as_labels.push_back(column);
     }
   }
@@ -121,7 +120,7 @@ void require_title(std::string_view titles, const Layout& layout) {
     const bool has_suffix = dot != path.npos && dot + 1 < path.size() && path.size() - dot <= 5;
     const bool has_number = layout.label_column && *layout.label_column < cells.size() &&
                             parse_whole_number(cells[*layout.label_column]);
-    const bool is_word = path.find(' ') == path.npos && !path.starts_with('#');
+    const bool is_word = !path.contains(' ') && !path.starts_with('#');
     if (is_word &&
         (has_suffix || (has_number && layout.separator != kBlanks && !parse_whole_number(path)))) {
       fail(ErrorKind::data, "line {} names {}, which is not a file", line, in_quotes(path));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 namespace loaderd {
 namespace {
@@ -19,12 +20,12 @@ Groups group_by_label(const Dataset& dataset) {
          "balance needs a dataset with `targets`; to balance a mixture, balance each of its parts");
   }
   std::map<int64_t, uint64_t> places;
-  for (uint64_t index = 0; index < targets.size(); ++index) {
-    if (targets[index] < 0) {
+  for (const auto [index, label] : std::views::enumerate(targets)) {
+    if (label < 0) {
       fail(ErrorKind::data, "balance needs labels of 0 and up, but {} has {}",
-           dataset.name({.index = index}), targets[index]);
+           dataset.name({.index = static_cast<uint64_t>(index)}), label);
     }
-    ++places[targets[index]];
+    ++places[label];
   }
   Groups groups{std::vector<uint64_t>(targets.size())};
   uint64_t end = 0;
@@ -33,8 +34,8 @@ Groups group_by_label(const Dataset& dataset) {
     groups.labels.push_back(label);
     groups.ends.push_back(end);
   }
-  for (uint64_t index = 0; index < targets.size(); ++index) {
-    groups.members[places[targets[index]]++] = index;
+  for (const auto [index, label] : std::views::enumerate(targets)) {
+    groups.members[places[label]++] = index;
   }
   return groups;
 }
@@ -76,8 +77,8 @@ std::vector<double> Balance::weigh_groups(const Value& given) const {
   const size_t class_count =
       std::max(dataset_->classes().size(), static_cast<size_t>(group_labels_.back()) + 1);
   std::vector<double> by_label = read_weights(given, class_count, "label from 0 up");
-  for (size_t group = 0; group < weights.size(); ++group) {
-    weights[group] = std::exchange(by_label[group_labels_[group]], 0);
+  for (auto [weight, label] : std::views::zip(weights, group_labels_)) {
+    weight = std::exchange(by_label[label], 0);
   }
   if (const auto unmet = std::ranges::max_element(by_label); *unmet > 0) {
     fail(ErrorKind::argument, "balance: no sample has the label {}, so its weight must be 0",

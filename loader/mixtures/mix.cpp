@@ -1,14 +1,13 @@
 #include <algorithm>
 
+#include "loader/joined.hpp"
 #include "loader/mixtures/balance.hpp"
 
 namespace loaderd {
 namespace {
 
 std::string names_of(const std::vector<Field>& fields) {
-  std::string names;
-  for (const Field& field : fields) names += (names.empty() ? "" : ", ") + field.name;
-  return "(" + names + ")";
+  return "(" + joined(fields | std::views::transform(&Field::name)) + ")";
 }
 
 // Leaves in `common` the fields that both it and the `number`th part can fill.
@@ -17,12 +16,12 @@ void merge_fields(std::vector<Field>& common, const std::vector<Field>& fields, 
     fail(ErrorKind::argument, "mix: dataset 0 has the fields {}, but dataset {} has {}",
          names_of(common), number, names_of(fields));
   }
-  for (size_t field = 0; field < fields.size(); ++field) {
-    if (common[field].shape != fields[field].shape) common[field].shape.reset();
-    if (common[field].dtype != fields[field].dtype) {
+  for (auto [kept, field] : std::views::zip(common, fields)) {
+    if (kept.shape != field.shape) kept.shape.reset();
+    if (kept.dtype != field.dtype) {
       fail(ErrorKind::argument,
            "mix: '{}' has different element types in datasets 0 and {}; end their transforms alike",
-           fields[field].name, number);
+           field.name, number);
     }
   }
 }

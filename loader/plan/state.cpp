@@ -1,6 +1,9 @@
 #include "loader/plan/state.hpp"
 
+#include <vector>
+
 #include "loader/error.hpp"
+#include "loader/joined.hpp"
 #include "loader/report.hpp"
 #include "loader/value.hpp"
 
@@ -38,20 +41,17 @@ State State::from_json(std::string_view json) try {
 }
 
 void State::require(const Identity& present) const {
-  std::string changed;
-  const auto note = [&](const std::string& what) {
-    changed += (changed.empty() ? "" : " and ") + what;
-  };
-  if (identity.dataset != present.dataset) note("the dataset");
-  if (identity.pipeline != present.pipeline) note("the pipeline");
+  std::vector<std::string> changed;
+  if (identity.dataset != present.dataset) changed.emplace_back("the dataset");
+  if (identity.pipeline != present.pipeline) changed.emplace_back("the pipeline");
   if (identity.order != present.order) {
-    note(formatted("the order (was {}, is {})", identity.order, present.order));
+    changed.emplace_back(formatted("the order (was {}, is {})", identity.order, present.order));
   }
   if (changed.empty()) return;
   fail(ErrorKind::state,
        "{} changed since this state was saved; load it with strict=False to go on from epoch {}, "
        "position {} regardless",
-       changed, place.epoch, place.position);
+       joined(changed, " and "), place.epoch, place.position);
 }
 
 }  // namespace loaderd

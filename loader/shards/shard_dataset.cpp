@@ -98,7 +98,7 @@ class ShardDataset final : public ImageDataset {
 template <std::unique_ptr<Format> (*kMakeFormat)(const Value&)>
 DatasetKind shard_kind(const char* name, const char* summary, const Parameters& own) {
   Parameters parameters{{"paths"}, {"transform", "null"}};
-  parameters.insert(parameters.end(), own.begin(), own.end());
+  parameters.append_range(own);
   parameters.push_back({"exif", "false"});
   return {name, summary, parameters,
           [](const Value& arguments, IndexWriter& index) {

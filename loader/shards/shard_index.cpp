@@ -80,7 +80,7 @@ void build_shard_index(const Value& paths, const Format& format, IndexWriter& in
     require_same_fields(sources.front(), source);
     const Scan::Header header = source.scan.header();
     ends.push_back((ends.empty() ? 0 : ends.back()) + header.count);
-    labels.insert(labels.end(), header.labels.begin(), header.labels.end());
+    labels.append_range(header.labels);
   }
   log::info("{} shards have {} samples", sources.size(), ends.back());
   index.add(ends);

@@ -70,11 +70,11 @@ bool exists(const std::string& path) {
 
 Names match(const std::string& pattern) {
   if (exists(pattern)) return {pattern};
-  if (pattern.find("://") != pattern.npos || pattern.starts_with("pipe:")) {
+  if (pattern.contains("://") || pattern.starts_with("pipe:")) {
     fail(ErrorKind::argument,
          "{} is not a file; shards are read in place, so download or mount them first", pattern);
   }
-  if (pattern.find("**") != pattern.npos) {
+  if (pattern.contains("**")) {
     fail(ErrorKind::argument, "{} has `**`; write one `*/` for each level of folders", pattern);
   }
   glob_t found{};

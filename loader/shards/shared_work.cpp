@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 #include <optional>
+#include <ranges>
 
 #include "loader/error.hpp"
 #include "loader/interruption.hpp"
@@ -86,10 +87,8 @@ void share_work(const char* activity, const std::vector<std::string>& paths,
       abandoned = true;
       throw;
     }
-    for (size_t shard = 0; shard < tasks.size(); ++shard) {
-      if (const auto& error = tasks[shard].error) {
-        fail(error->kind(), "{}: {}", paths[shard], error->what());
-      }
+    for (const auto [path, task] : std::views::zip(paths, tasks)) {
+      if (task.error) fail(task.error->kind(), "{}: {}", path, task.error->what());
     }
   }
 }

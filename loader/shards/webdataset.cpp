@@ -25,7 +25,7 @@ struct Sample {
   std::vector<Part> parts;
 
   bool has(const std::string& extension) const {
-    return std::ranges::find(parts, extension, &Part::extension) != parts.end();
+    return std::ranges::contains(parts, extension, &Part::extension);
   }
 };
 
@@ -125,7 +125,7 @@ class WebDataset final : public Format {
     const bool has_text = text_.is_in(samples);
     const auto is_image = [&](const std::string& extension) {
       if (!image_.empty()) return extension == image_;
-      return extension.find('.') == extension.npos && is_image_name("." + extension);
+      return !extension.contains('.') && is_image_name("." + extension);
     };
     for (const Sample& sample : samples) {
       const TarMember* image = sample.parts.front().member;

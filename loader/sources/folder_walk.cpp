@@ -47,7 +47,7 @@ void gather(const std::string& path, std::vector<FolderId>& ancestors, FilesByFo
   ancestors.push_back(identify(path));
   for (const std::string& name : listing.folders) {
     const std::string inner = formatted("{}/{}", path, name);
-    if (std::find(ancestors.begin(), ancestors.end(), identify(inner)) == ancestors.end()) {
+    if (!std::ranges::contains(ancestors, identify(inner))) {
       gather(inner, ancestors, found);
     } else {
       log::warning("skipping {}, which links to a folder that contains it", inner);

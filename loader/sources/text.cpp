@@ -37,7 +37,7 @@ std::string_view decode_text(Bytes file, std::string& converted) {
       big_endian || text.starts_with("\xff\xfe")) {
     text = converted = from_utf16(file, big_endian ? std::endian::big : std::endian::little);
   }
-  if (text.find('\0') != text.npos) fail(ErrorKind::data, "it is not text; save it as UTF-8 text");
+  if (text.contains('\0')) fail(ErrorKind::data, "it is not text; save it as UTF-8 text");
   return text;
 }
 
@@ -90,7 +90,7 @@ std::string to_lower(std::string_view text) {
 }
 
 std::optional<int64_t> parse_whole_number(std::string_view text) {
-  if (text.find("e+") != text.npos) return parse_scientific(text);
+  if (text.contains("e+")) return parse_scientific(text);
   int64_t number = 0;
   const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
   const std::string_view rest(end, text.end());

@@ -15,7 +15,7 @@ constexpr int64_t kNoiseWords = 4096;
 std::istringstream statistics_after(const Loader& loader, const std::string& name) {
   const std::string stats = loader.stats();
   const std::string key = '"' + name + "\":";
-  REQUIRE(stats.find(key) != std::string::npos);
+  REQUIRE(stats.contains(key));
   return std::istringstream(stats.substr(stats.find(key) + key.size()));
 }
 

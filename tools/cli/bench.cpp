@@ -5,6 +5,7 @@
 #include <ctime>
 #include <fstream>
 #include <map>
+#include <ranges>
 
 #include "setup.hpp"
 #include "terminal.hpp"
@@ -66,8 +67,7 @@ Json describe_span(const Reading& start, const Reading& end) {
   const auto each = [&](double total) { return 1e6 * total / static_cast<double>(samples); };
   double cpu[3] = {};
   uint64_t worker_bytes = 0;
-  for (size_t place = 0; place < end.processes.size(); ++place) {
-    const pid_t pid = end.processes[place];
+  for (const auto [place, pid] : std::views::enumerate(end.processes)) {
     const double before = start.cpu.contains(pid) ? start.cpu.at(pid) : 0;
     cpu[std::min<size_t>(place, 2)] += end.cpu.at(pid) - before;
     if (place >= 2) worker_bytes = std::max(worker_bytes, private_bytes(pid));
@@ -131,13 +131,13 @@ uint64_t take_digest(const Setup& setup, const Dataset& dataset, uint64_t epochs
 
 std::string list_times(const Json& times) {
   double total = 0;
-  std::string parts;
+  std::vector<std::string> parts;
   for (const auto& [name, time] : times.members()) {
     if (time.number() == 0) continue;
     total += time.number();
-    parts += formatted("{}{} {:.1f}", parts.empty() ? "" : ", ", name, time.number());
+    parts.push_back(formatted("{} {:.1f}", name, time.number()));
   }
-  return formatted("{:.0f} us a sample: {}", total, parts);
+  return formatted("{:.0f} us a sample: {}", total, listed(parts));
 }
 
 void print(const Setup& setup, const Json& result) {

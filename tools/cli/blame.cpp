@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <ranges>
 
 #include "terminal.hpp"
 #include "values.hpp"
@@ -17,9 +18,9 @@ Json::Members measure(const Tensor& a, const Tensor& b) {
   uint64_t differing = 0;
   double largest = 0;
   double total = 0;
-  for (size_t at = 0; at < left.size(); ++at) {
-    if (left[at] == right[at]) continue;
-    const double distance = std::abs(left[at] - right[at]);
+  for (const auto [in_a, in_b] : std::views::zip(left, right)) {
+    if (in_a == in_b) continue;
+    const double distance = std::abs(in_a - in_b);
     ++differing;
     if (!std::isfinite(distance)) continue;
     largest = std::max(largest, distance);

@@ -137,17 +137,14 @@ constexpr Command kCommands[] = {
 
 // What could have stood in the place of an argument that was not understood.
 std::string list_choices(const CLI::App& app) {
-  std::string choices;
-  const auto add = [&](const std::string& name) {
-    choices += (choices.empty() ? "" : ", ") + name;
-  };
+  std::vector<std::string> choices;
   if (app.get_subcommands().empty()) {
-    for (const Command& command : kCommands) add(command.name);
-    return "the commands are " + choices;
+    for (const Command& command : kCommands) choices.emplace_back(command.name);
+    return "the commands are " + listed(choices);
   }
   const CLI::App& command = *app.get_subcommands().front();
-  for (const CLI::Option* option : command.get_options()) add(option->get_name());
-  return formatted("{} takes {}", command.get_name(), choices);
+  for (const CLI::Option* option : command.get_options()) choices.push_back(option->get_name());
+  return formatted("{} takes {}", command.get_name(), listed(choices));
 }
 
 int run(int argc, char** argv) {

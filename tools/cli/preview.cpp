@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <ranges>
 
 #include "blame.hpp"
 #include "setup.hpp"
@@ -63,8 +64,7 @@ Picture lay_out(std::vector<Cell>& cells) {
   const size_t columns = std::min(wide, cells.size());
   const size_t rows = (cells.size() + columns - 1) / columns;
   Picture sheet(columns * tiles * kPitch + kGap, rows * kPitch + kGap, kBackground);
-  for (size_t number = 0; number < cells.size(); ++number) {
-    Cell& cell = cells[number];
+  for (auto [number, cell] : std::views::enumerate(cells)) {
     const uint64_t row = number / columns;
     const uint64_t column = number % columns;
     cell.about = cell.about.with({{"row", row + 1}, {"column", column + 1}});
@@ -81,7 +81,7 @@ bool is_earlier_sheet(const std::string& path) {
   if (!std::filesystem::is_regular_file(path)) return false;
   std::string start(128, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start.find(formatted("tEXtSoftware{}{}", '\0', kSoftware)) != std::string::npos ||
+  return start.contains(formatted("tEXtSoftware{}{}", '\0', kSoftware)) ||
          std::filesystem::is_empty(path);
 }
 

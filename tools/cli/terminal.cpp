@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <ranges>
 #include <utility>
 
 namespace loaderd::cli {
@@ -35,6 +36,10 @@ std::string printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+std::string listed(const std::vector<std::string>& items) {
+  return items | std::views::join_with(std::string_view(", ")) | std::ranges::to<std::string>();
 }
 
 ProgressBar::ProgressBar(std::string title)

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace loaderd::cli {
 
@@ -41,6 +42,9 @@ template <class... Arguments>
 void say(std::format_string<const Arguments&...> format, const Arguments&... arguments) {
   write_text(stdout, printable(formatted(format, arguments...)) + "\n");
 }
+
+// With commas between them.
+std::string listed(const std::vector<std::string>& items);
 
 // Such as "1 worker" and "2 workers".
 inline std::string counted(uint64_t count, std::string_view noun) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mdspan>
 #include <numbers>
 
 #include "terminal.hpp"
@@ -42,16 +43,20 @@ Picture draw_image(const Tensor& images, int64_t row, const Json& normalize) {
   const bool channels_last = normalize["channels_last"].is_true();
   const std::span<const int64_t> sides = images.dimensions().subspan(channels_last ? 1 : 2);
   Picture picture(static_cast<int>(sides[1]), static_cast<int>(sides[0]));
-  const int64_t pixels = sides[0] * sides[1];
   const std::vector<double> values = row_values(images, row);
+  const std::dextents<size_t, 3> shape(3, sides[0], sides[1]);
+  const auto strides = channels_last ? std::array<int64_t, 3>{1, 3 * sides[1], 3}
+                                     : std::array<int64_t, 3>{sides[0] * sides[1], sides[1], 1};
+  const std::mdspan image(values.data(), std::layout_stride::mapping(shape, strides));
   const std::vector<Json> means = normalize["mean"].items();
   const std::vector<Json> deviations = normalize["std"].items();
   for (size_t channel = 0; channel < 3; ++channel) {
     const double mean = means[channel % means.size()].number();
     const double deviation = deviations[channel % deviations.size()].number();
-    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-      const double value = values[channels_last ? 3 * pixel + channel : channel * pixels + pixel];
-      picture.at(pixel % sides[1], pixel / sides[1])[channel] = to_level(value * deviation + mean);
+    for (int y = 0; y < picture.height(); ++y) {
+      for (int x = 0; x < picture.width(); ++x) {
+        picture.at(x, y)[channel] = to_level(image[channel, y, x] * deviation + mean);
+      }
     }
   }
   return picture;

@@ -54,11 +54,9 @@ std::vector<double> values_of(const Tensor& tensor) {
 }
 
 std::string type_of(const Tensor& tensor) {
-  std::string sides;
-  for (const int64_t side : tensor.dimensions()) {
-    sides += formatted("{}{}", sides.empty() ? "" : ", ", side);
-  }
-  return formatted("{}[{}]", element_type(tensor), sides);
+  std::vector<std::string> sides;
+  for (const int64_t side : tensor.dimensions()) sides.push_back(std::to_string(side));
+  return formatted("{}[{}]", element_type(tensor), listed(sides));
 }
 
 std::optional<Tensor> find_tensor(const Batch& batch, std::string_view name) {

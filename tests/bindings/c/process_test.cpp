@@ -153,7 +153,7 @@ TEST_CASE("threads that share a loader get each batch once") {
     }
   }
   Rows all;
-  for (const Rows& rows : parts) all.insert(all.end(), rows.begin(), rows.end());
+  for (const Rows& rows : parts) all.append_range(rows);
   std::sort(all.begin(), all.end());
   CHECK((all == read_pass(calm)));
 }
