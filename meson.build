@@ -1,5 +1,7 @@
 project('loaderd',
   version: '0.1.0',
+  license: 'Apache-2.0',
+  license_files: 'LICENSE',
   meson_version: '>=1.4',
   # `none` lets a compiler that lacks the standard reach the message below.
   default_options: ['cpp_std=c++23,none', 'c_std=c23,none', 'buildtype=release', 'optimization=2',
