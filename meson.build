@@ -12,7 +12,8 @@ cpp = meson.get_compiler('cpp')
 how_to_upgrade = '''
 loaderd needs GCC 16, or Clang 22 with GCC 16's libstdc++.
 Install g++-16 if your distribution has it, or else build it from https://gcc.gnu.org or take
-conda-forge's gxx=16. Then put it first on the PATH, or name it: export CC=gcc-16 CXX=g++-16'''
+conda-forge's gxx=16. Then put it first on the PATH, or name it: export CC=gcc-16 CXX=g++-16
+See "Compilers" in docs/development.md.'''
 oldest_compilers = {'gcc': '>=16', 'clang': '>=22'}
 foreach compiler : [cpp, meson.get_compiler('c')]
   name = compiler.get_id()

@@ -1,5 +1,5 @@
 test_main = files('support/main.cpp')
-test_sources = [test_main, files('support/files.cpp')]
+test_sources = [test_main, files('loader/decimal_test.cpp', 'support/files.cpp')]
 test_dependencies = [core]
 subdir('gpu')
 subdir('loader/codecs')
