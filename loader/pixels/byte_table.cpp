@@ -1,5 +1,7 @@
 #include "loader/pixels/byte_table.hpp"
 
+#include "loader/pixels/capabilities.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "loader/pixels/byte_table.cpp"
 #include <hwy/foreach_target.h>
@@ -11,7 +13,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 void look_up_in_lanes(const ByteTable& table, const uint8_t* from, size_t count, uint8_t* to) {
   size_t done = 0;
-#if HWY_TARGET == HWY_AVX3_DL
+#if LOADERD_HAS_VBMI
   const hn::ScalableTag<uint8_t> tag;
   const auto quarter = [&](size_t number)
                            HWY_ATTR { return hn::LoadU(tag, &table[64 * number]).raw; };
@@ -23,7 +25,7 @@ void look_up_in_lanes(const ByteTable& table, const uint8_t* from, size_t count,
                                           _mm512_permutex2var_epi8(parts[0], bytes, parts[1]),
                                           _mm512_permutex2var_epi8(parts[2], bytes, parts[3])));
   }
-#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#elif LOADERD_HAS_AVX2
   // A shuffle reaches 16 entries, and 16 shuffles beat scalar loads only on wide vectors.
   constexpr size_t kPartBytes = 16;
   const hn::ScalableTag<uint8_t> tag;

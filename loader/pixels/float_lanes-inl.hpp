@@ -9,10 +9,11 @@
 #include <hwy/highway.h>
 
 #include "loader/dtype.hpp"
+#include "loader/pixels/capabilities.hpp"
 
 // Only these targets fuse multiplies and round to float16 as scalar code does.
 #undef LOADERD_FLOAT_LANES
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#if LOADERD_HAS_AVX2
 #define LOADERD_FLOAT_LANES
 
 HWY_BEFORE_NAMESPACE();

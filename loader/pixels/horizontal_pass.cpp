@@ -41,7 +41,7 @@ HWY_INLINE int32_t group_shuffle(uint32_t offset) {
 }
 
 // A window is the stretch of a row that one byte shuffle can reach.
-#if HWY_TARGET == HWY_AVX3_DL
+#if LOADERD_HAS_VBMI
 inline constexpr int kWindowLanes = kLanes;
 HWY_INLINE IntVector shuffle_windows(const uint8_t* row, const int32_t* starts, IntVector shuffle) {
   return IntVector{_mm512_permutexvar_epi8(shuffle.raw, hn::LoadU(kBytes, row + starts[0]).raw)};

@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include "loader/pixels/capabilities.hpp"
 #include "loader/pixels/filter_weights.hpp"
 
 // Exact sums of pixels times 22-bit weights, by the narrow multiply-adds that are fast.
@@ -23,7 +24,7 @@ HWY_BEFORE_NAMESPACE();
 namespace loaderd::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-#if HWY_TARGET == HWY_AVX3_DL
+#if LOADERD_HAS_VNNI
 inline constexpr int kGroupTaps = 4;
 inline constexpr int kDigits = 3;
 #elif LOADERD_PACKS_TAPS
@@ -63,7 +64,7 @@ inline constexpr int kVectorBytes = kSumsPerStore * kLanes;
 
 // Adds to each lane the products of its taps and digits.
 HWY_INLINE IntVector add_products(IntVector sum, IntVector taps, IntVector digits) {
-#if HWY_TARGET == HWY_AVX3_DL
+#if LOADERD_HAS_VNNI
   // Highway checks for AVX-512 VNNI on this target, but does not enable its intrinsics.
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(taps.raw), "v"(digits.raw));
   return sum;

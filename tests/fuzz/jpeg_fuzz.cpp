@@ -3,15 +3,33 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <numeric>
+#include <vector>
 
 #include "loader/codecs/jpeg/jpeg.hpp"
+#include "loader/codecs/jpeg/kernels.hpp"
 #include "loader/codecs/jpeg/libjpeg_codec.hpp"
 #include "loader/error.hpp"
 #include "tests/loader/codecs/jpeg/encoder.hpp"
 #include "tests/loader/codecs/jpeg/support.hpp"
+
+namespace {
+
+// A lower bit is a more capable target.
+void use_target(int64_t target) { hwy::DisableTargets(target - 1); }
+
+// Those with a lane decoder, and the best one in any case.
+std::vector<int64_t> targets_with_lanes() {
+  std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  std::erase_if(targets, [best = targets.front()](int64_t target) {
+    use_target(target);
+    return target != best && loaderd::jpeg::current_kernels() == nullptr;
+  });
+  return targets;
+}
+
+}  // namespace
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 
@@ -33,9 +51,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const auto reference = jpeg::make_libjpeg_codec();
   const Bytes file{data, size};
   std::mt19937 random(std::accumulate(file.begin(), file.end(), 0U));
-  // A lower bit is a more capable target.
-  constexpr std::array kTargets{HWY_AVX3_DL, HWY_AVX3, HWY_AVX2};
-  hwy::DisableTargets(kTargets[random() % kTargets.size()] - 1);
+  static const std::vector<int64_t> targets = targets_with_lanes();
+  use_target(targets[random() % targets.size()]);
 
   Box window{0, 0, 1, 1};
   try {

@@ -10,6 +10,7 @@
 #include "loader/codecs/jpeg/kernels.hpp"
 #include "loader/codecs/jpeg/vectors-inl.hpp"
 
+#if LOADERD_HAS_AVX2
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
@@ -128,5 +129,6 @@ inline void convert_row(const Frame& frame, const ColorSources& sources, int wid
 
 }  // namespace loaderd::jpeg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -10,6 +10,7 @@
 #include "loader/codecs/jpeg/kernels.hpp"
 #include "loader/codecs/jpeg/vectors-inl.hpp"
 
+#if LOADERD_HAS_AVX2
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
@@ -108,5 +109,6 @@ inline bool transform_blocks(int16_t* quads, int blocks, const int16_t* quantize
 
 }  // namespace loaderd::jpeg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -5,17 +5,16 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+// Even for targets that they leave empty: their guards must toggle with every target.
 #include "loader/codecs/jpeg/color-inl.hpp"
 #include "loader/codecs/jpeg/idct-inl.hpp"
 #include "loader/codecs/jpeg/lanes-inl.hpp"
 #include "loader/codecs/jpeg/search-inl.hpp"
-#endif
 
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
 const Kernels* target_kernels() {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#if LOADERD_HAS_AVX2
   static constexpr Kernels kKernels{kGroupLanes, unstuff,          run_lanes,
                                     find_blocks, transform_blocks, convert_row};
   return &kKernels;

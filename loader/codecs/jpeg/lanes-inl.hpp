@@ -9,6 +9,7 @@
 #include "loader/codecs/jpeg/lookup-inl.hpp"
 #include "loader/codecs/jpeg/transpose-inl.hpp"
 
+#if LOADERD_HAS_AVX2
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
@@ -22,7 +23,7 @@ HWY_INLINE void drop_bits(WordVector (&words)[kHeldWords], WordVector count) {
   HWY_UNROLL(4)
   for (int word = 0; word < kHeldWords; ++word) {
     const bool is_last = word + 1 == kHeldWords;
-#if HWY_TARGET == HWY_AVX3_DL
+#if LOADERD_HAS_VBMI
     const WordVector next = words[is_last ? word : word + 1];  // what comes in last is never used
     words[word].raw = _mm512_shldv_epi32(words[word].raw, next.raw, count.raw);
 #else
@@ -194,5 +195,6 @@ inline void run_lanes(Round& round) {
 
 }  // namespace loaderd::jpeg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -9,6 +9,7 @@
 #include "loader/codecs/jpeg/round.hpp"
 #include "loader/codecs/jpeg/vectors-inl.hpp"
 
+#if LOADERD_HAS_AVX2
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
@@ -115,5 +116,6 @@ HWY_INLINE HalfVector token_values(HalfVector codes, LaneBits lengths, LaneBits 
 
 }  // namespace loaderd::jpeg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

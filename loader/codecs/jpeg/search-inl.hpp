@@ -12,10 +12,11 @@
 #include "loader/codecs/jpeg/markers.hpp"
 #include "loader/codecs/jpeg/vectors-inl.hpp"
 
+#if LOADERD_HAS_AVX2
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
-#if HWY_TARGET == HWY_AVX3_DL
+#if LOADERD_HAS_VBMI
 // Takes the whole vectors before the first that ends a marker, with no branch for stuffed zeros.
 HWY_INLINE void unstuff_by_compressing(const uint8_t*& input, const uint8_t* end,
                                        uint8_t*& output) {
@@ -32,7 +33,7 @@ HWY_INLINE void unstuff_by_compressing(const uint8_t*& input, const uint8_t* end
 
 inline Progress unstuff(Progress from, const uint8_t* end) {
   auto [input, output] = from;
-#if HWY_TARGET == HWY_AVX3_DL
+#if LOADERD_HAS_VBMI
   unstuff_by_compressing(input, end, output);
 #endif
   while (true) {
@@ -87,5 +88,6 @@ inline size_t find_blocks(std::span<const Token> tokens, uint16_t* starts) {
 
 }  // namespace loaderd::jpeg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "loader/codecs/jpeg/vectors-inl.hpp"
 
+#if LOADERD_HAS_AVX2
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 
@@ -108,5 +109,6 @@ HWY_INLINE void store_lane_words(const WordVector* square, uint32_t* rows, int b
 
 }  // namespace loaderd::jpeg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "loader/pixels/weighted_sum-inl.hpp"
 
+#if LOADERD_HAS_AVX2
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::jpeg::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -53,7 +54,7 @@ HWY_INLINE IntVector dot_pairs(ShortVector pairs, IntVector weights) {
 }
 
 HWY_INLINE IntVector add_dot_pairs(IntVector sum, ShortVector pairs, IntVector weights) {
-#if HWY_TARGET == HWY_AVX3_DL
+#if LOADERD_HAS_VNNI
   // Highway checks for AVX-512 VNNI on this target, but does not enable its intrinsics.
   asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(pairs.raw), "v"(weights.raw));
   return sum;
@@ -87,5 +88,6 @@ HWY_INLINE V shuffle_bytes(V vector, const BytePattern& pattern) {
 
 }  // namespace loaderd::jpeg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif
