@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "loader/pixels/filter_weights.hpp"
+#include "loader/pixels/tensor_edits.hpp"
 
 namespace loaderd::plain {
 namespace {
@@ -83,15 +84,13 @@ void flip(const Rows& source, bool horizontal, bool vertical, Image& result) {
 }
 
 void store(const Rows& source, const TensorFormat& format, void* tensor) {
-  const size_t element_bytes = format.dtype().bytes();
+  const ImageTensor layout{format.dtype(), source.size, format.channels_last()};
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int y = 0; y < source.size.height; ++y) {
       for (int x = 0; x < source.size.width; ++x) {
-        const size_t pixel = static_cast<size_t>(y) * source.size.width + x;
-        const size_t element = format.channels_last() ? pixel * kChannels + channel
-                                                      : channel * source.size.pixels() + pixel;
         const uint32_t bits = format.table(channel)[source.row(channel, y)[x]];
-        std::memcpy(static_cast<uint8_t*>(tensor) + element * element_bytes, &bits, element_bytes);
+        std::memcpy(static_cast<uint8_t*>(tensor) + layout.offset(channel, x, y), &bits,
+                    layout.dtype.bytes());
       }
     }
   }
