@@ -21,6 +21,8 @@ namespace {
 
 constexpr std::string_view kMagic = "loaderd-digest-log ";
 constexpr int kVersion = 1;
+// Whose pixels the ops give. It must change in every release that changes one.
+constexpr const char* kPixels = "Pillow 13";
 
 struct Ranks {
   uint64_t rank = 0;
@@ -113,6 +115,7 @@ DigestLog::DigestLog(const Options& options, const SharedDataset& dataset, bool 
   claim_ = claim(path_, identity, is_native);
   std::error_code removed;
   settings_.set("loaderd", LOADERD_VERSION)
+      .set("pixels", kPixels)
       .set("simd", simd_target())
       .set("rank", ranks.rank)
       .set("world_size", ranks.world_size)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import loaderd
-from support.command import answer, digest_of
+from support.command import answer, digest_of, run
 from support.data import write_photos
 
 STORED = Path(__file__).with_name("stored")
@@ -35,7 +35,8 @@ def keys_in(*logs):
     return {(epoch, position): re.sub(r":\w+", "", samples) for epoch, position, samples in steps}
 
 
-def test_the_stored_log_has_the_samples_of_a_run_of_today(description):
+@pytest.fixture
+def todays_log(description):
     stored = json.loads(description.read_text())
     options = stored.pop("loader")
     data = loaderd.Dataset.from_description(stored)
@@ -43,8 +44,21 @@ def test_the_stored_log_has_the_samples_of_a_run_of_today(description):
         for _ in range(2):
             list(loader)
     assert loader.digest == DIGEST
-    assert keys_in(*STORED.glob("digest-log-1*")) == keys_in(Path("today"))
-    result = answer("diff", STORED / "digest-log-1", "today", status=1)
+    return Path("today")
+
+
+def test_the_stored_log_has_the_samples_of_a_run_of_today(todays_log):
+    assert keys_in(*STORED.glob("digest-log-1*")) == keys_in(todays_log)
+
+
+def test_diff_says_that_the_stored_log_has_other_pixels(todays_log):
+    result = answer("diff", STORED / "digest-log-1", todays_log, status=1)
     assert result["compared"] == 24
     assert 0 < result["differing"] < 24
-    assert {setting["name"] for setting in result["settings"]} <= {"world_size", "simd", "loaderd"}
+    settings = {setting["name"]: (setting["a"], setting["b"]) for setting in result["settings"]}
+    assert settings.pop("pixels") == ("Pillow 12", "Pillow 13")
+    assert settings.pop("loaderd") == ("0.1.0", loaderd.__version__)
+    assert settings.keys() <= {"world_size", "simd"}
+    assert "The releases' pixels differ" in result["first"]["cause"]
+    printed = run("diff", todays_log, STORED / "digest-log-1", status=1).stdout
+    assert "releases whose pixels differ: those of Pillow 13 in A, and of Pillow 12 in B" in printed

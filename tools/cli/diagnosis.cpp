@@ -37,6 +37,11 @@ bool is_reproduced(const Dataset& dataset, const LoggedSample& sample) {
 
 std::string explain_vanished(const Dataset& dataset, const Difference& difference) {
   const std::string start = "Made again here and now, the two samples are equal";
+  if (difference.a->stretch->header["pixels"] != difference.b->stretch->header["pixels"]) {
+    return start +
+           ". The releases' pixels differ, which would explain it; see loaderd's changelog, and "
+           "compare two runs of one release.";
+  }
   const bool is_a = is_reproduced(dataset, *difference.a);
   if (!is_a && !is_reproduced(dataset, *difference.b)) {
     return start +

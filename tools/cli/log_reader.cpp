@@ -70,7 +70,8 @@ std::optional<Json> parse_header(std::string_view line, const fs::path& file) {
     for (const char* key : {"rank", "world_size", "time_ns", "seed", "epoch", "position"}) {
       header[key].count();
     }
-    return header;
+    // Release 0.1 does not name its pixels.
+    return header["pixels"].is_null() ? header.with({{"pixels", "Pillow 12"}}) : header;
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }

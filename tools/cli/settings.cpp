@@ -62,7 +62,7 @@ Json compare_settings(const Json& header_a, const Json& header_b) {
     }
   };
   for (const char* name : {"seed", "order", "length", "dataset", "pipeline", "batch_transform",
-                           "batch_size", "world_size", "loaderd", "simd"}) {
+                           "batch_size", "world_size", "loaderd", "pixels", "simd"}) {
     compare_in(header_a, header_b, name);
   }
   for (const char* name : {"drop_last", "on_error", "device", "device_decode"}) {
@@ -82,6 +82,9 @@ void print_settings(const Json& settings) {
       say("the datasets differ in their samples' number, names or labels");
     } else if (name == "pipeline" || name == "batch_transform") {
       say("the {}s differ", name);
+    } else if (name == "pixels") {
+      say("the logs come from releases whose pixels differ: those of {} in A, and of {} in B",
+          setting["a"].text(), setting["b"].text());
     } else {
       say("{} is {} in A and {} in B", name, show(setting["a"]), show(setting["b"]));
     }
