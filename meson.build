@@ -1,5 +1,5 @@
 project('loaderd',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'Apache-2.0',
   license_files: 'LICENSE',
   meson_version: '>=1.4',
