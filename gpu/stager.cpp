@@ -46,6 +46,7 @@ void plan_warp(const Warp& warp, JpegPlan& plan) {
                   window.left,       window.width,       warp.flip_horizontal};
   plan.rows = {warp.source.height, warp.resized.height, warp.filter,
                window.top,         window.height,       warp.flip_vertical};
+  plan.vertical_first = resizes_vertically_first(warp.source.size(), warp.resized);
   const int width = plan_taps(plan.columns);
   const int height = plan_taps(plan.rows);
   plan.needed = {warp.source.left + plan.columns.first_needed,
@@ -62,8 +63,8 @@ void plan_scratch(JpegPlan& plan) {
   };
   const uint64_t blocks = plan.kept_blocks();
   take(std::max(blocks * sizeof(Coefficients), plan.needed.size().pixels() * sizeof(Pixel)));
-  plan.samples_at = take(
-      std::max(blocks * sizeof(Samples), sizeof(Pixel) * plan.columns.count * plan.needed.height));
+  plan.samples_at =
+      take(std::max(blocks * sizeof(Samples), plan.halfway_size().pixels() * sizeof(Pixel)));
   plan.dc_at = take(sizeof(int16_t) * plan.mcus_to_decode() * plan.frame.mcu_blocks());
   for (SidePlan* side : {&plan.columns, &plan.rows}) {
     side->taps_at = take(side->count * (sizeof(Taps) + side->most_taps * sizeof(int32_t)));
@@ -107,9 +108,8 @@ class Stager final : public ImageStager {
     const Warp warp = fuse(recipe.source_size(), steps);
     const Bytes file = workspace.decoder.upright_file();
     const jpeg::Kernels* kernels = jpeg::current_kernels();
-    if (!steps.empty() || resizes_vertically_first(warp.source.size(), warp.resized) ||
-        file.size() > kMaxFileBytes || recipe.source_size().pixels() > kMaxFramePixels ||
-        kernels == nullptr) {
+    if (!steps.empty() || file.size() > kMaxFileBytes ||
+        recipe.source_size().pixels() > kMaxFramePixels || kernels == nullptr) {
       return false;
     }
     workspace.clock.enter(Stage::decode);

@@ -115,7 +115,7 @@ void Uploader::decode(const Parcel& parcel, std::span<const uint32_t> group_ends
   for (const uint32_t end : group_ends) {
     const Launch launch{buffer, notes + first, end - first, scratch_.data()};
     for (const Kernel kernel : {Kernel::entropy, Kernel::transform, Kernel::color,
-                                Kernel::resize_width, Kernel::resize_height}) {
+                                Kernel::resize_first, Kernel::resize_second}) {
       context_->launch(kernel, launch, decode_stream_.get());
     }
     first = end;

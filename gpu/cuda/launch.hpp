@@ -37,8 +37,8 @@ inline cudaError_t launch_kernel(Kernel kernel, Launch launch, cudaStream_t stre
   constexpr void (*kFunctions[])(Launch) = {entropy_kernel,
                                             pixel_kernel<Kernel::transform>,
                                             pixel_kernel<Kernel::color>,
-                                            pixel_kernel<Kernel::resize_width>,
-                                            pixel_kernel<Kernel::resize_height>,
+                                            pixel_kernel<Kernel::resize_first>,
+                                            pixel_kernel<Kernel::resize_second>,
                                             pixel_kernel<Kernel::encode>};
   const bool is_team = kernel == Kernel::entropy;
   void* arguments[] = {&launch};

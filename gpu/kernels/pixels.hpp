@@ -123,30 +123,37 @@ LOADERD_HOST_DEVICE inline void convert_colors(const ImageView& image, int threa
   }
 }
 
-LOADERD_HOST_DEVICE inline void resize_width(const ImageView& image, int thread) {
-  const JpegPlan& plan = image.plan();
-  const SideFilter filter(image, plan.columns);
-  const Size source = plan.needed.size();
-  const int width = plan.columns.count;
-  auto* const halfway = image.scratch<Pixel>(plan.samples_at);
-  for (int pixel = thread; pixel < width * source.height; pixel += kImageThreads) {
-    halfway[pixel] =
-        filter.apply(pixel % width, image.scratch<Pixel>() + pixel / width * source.width, 1);
+// Resizes one side of `source`, and calls `store(number, pixel)` for this thread's results.
+template <class Store>
+LOADERD_HOST_DEVICE void resize_side(const ImageView& image, bool vertically, const Pixel* source,
+                                     int source_width, Size result, int thread,
+                                     const Store& store) {
+  const SideFilter filter(image, vertically ? image.plan().rows : image.plan().columns);
+  for (int pixel = thread; pixel < result.width * result.height; pixel += kImageThreads) {
+    const int x = pixel % result.width;
+    const int y = pixel / result.width;
+    store(pixel, vertically ? filter.apply(y, source + x, source_width)
+                            : filter.apply(x, source + y * source_width, 1));
   }
 }
 
-LOADERD_HOST_DEVICE inline void resize_height(const ImageView& image, int thread) {
+LOADERD_HOST_DEVICE inline void resize_first(const ImageView& image, int thread) {
   const JpegPlan& plan = image.plan();
-  const SideFilter filter(image, plan.rows);
-  const int width = plan.columns.count;
-  const int pixels = width * plan.rows.count;
-  const auto* const halfway = image.scratch<Pixel>(plan.samples_at);
-  for (int pixel = thread; pixel < pixels; pixel += kImageThreads) {
-    const Pixel result = filter.apply(pixel / width, halfway + pixel % width, width);
-    for (int plane = 0; plane < kPlanes; ++plane) {
-      image.result()[plane * pixels + pixel] = result.channels[plane];
-    }
-  }
+  auto* const halfway = image.scratch<Pixel>(plan.samples_at);
+  resize_side(image, plan.vertical_first, image.scratch<Pixel>(), plan.needed.width,
+              plan.halfway_size(), thread,
+              [&](int number, Pixel pixel) { halfway[number] = pixel; });
+}
+
+LOADERD_HOST_DEVICE inline void resize_second(const ImageView& image, int thread) {
+  const JpegPlan& plan = image.plan();
+  const Size size{plan.columns.count, plan.rows.count};
+  resize_side(image, !plan.vertical_first, image.scratch<Pixel>(plan.samples_at),
+              plan.halfway_size().width, size, thread, [&](int number, Pixel pixel) {
+                for (int plane = 0; plane < kPlanes; ++plane) {
+                  image.result()[plane * size.width * size.height + number] = pixel.channels[plane];
+                }
+              });
 }
 
 template <class Element>
@@ -184,8 +191,8 @@ LOADERD_HOST_DEVICE inline void run_thread(Kernel kernel, const Launch& launch, 
   if (kernel == Kernel::transform) return transform_blocks(image, thread);
   if (image.note().odd_block != 0) return;
   if (kernel == Kernel::color) return convert_colors(image, thread);
-  if (kernel == Kernel::resize_width) return resize_width(image, thread);
-  resize_height(image, thread);
+  if (kernel == Kernel::resize_first) return resize_first(image, thread);
+  resize_second(image, thread);
 }
 
 }  // namespace loaderd::gpu

@@ -64,6 +64,7 @@ struct JpegPlan {
   Box mcus;    // and the MCUs that those depend on
   SidePlan columns;
   SidePlan rows;
+  bool vertical_first;
   uint32_t scan_bits;
   uint32_t gap_count;
   // The scratch begins with the Coefficients of `mcus`, and later the Pixels of `needed`.
@@ -77,6 +78,10 @@ struct JpegPlan {
     return reinterpret_cast<const uint32_t*>(this + 1);
   }
   LOADERD_HOST_DEVICE const uint32_t* scan() const { return gaps() + gap_count; }
+  // Between the two passes of the resize.
+  LOADERD_HOST_DEVICE Size halfway_size() const {
+    return vertical_first ? Size{needed.width, rows.count} : Size{columns.count, needed.height};
+  }
   LOADERD_HOST_DEVICE int kept_blocks() const {
     return mcus.width * mcus.height * frame.mcu_blocks();
   }
@@ -102,7 +107,7 @@ struct ImageNote {
 };
 
 // In the order in which they run.
-enum class Kernel { entropy, transform, color, resize_width, resize_height, encode };
+enum class Kernel { entropy, transform, color, resize_first, resize_second, encode };
 
 // The arguments of every kernel. The pointers are the device's.
 struct Launch {
