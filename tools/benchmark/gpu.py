@@ -17,7 +17,7 @@ import torch
 import torchvision
 from peers.job import ENDLESS_EPOCH, MEAN, STD
 from torchvision import transforms
-from workloads import CORES, Workload, find_photos, untouched
+from workloads import CORES, WORKER_COUNTS, Workload, find_photos, untouched
 
 import loaderd
 from loaderd import ops
@@ -25,7 +25,6 @@ from loaderd.torch import DataLoader
 
 BATCH_SIZE = 256
 SIZE = 224
-WORKER_COUNTS = [count for count in (1, 2, 4, 8, 16) if count <= CORES]
 FEW_WORKERS = min(8, CORES)
 ROUNDS = 3
 WARM_UP_SECONDS = 0.5

@@ -12,6 +12,7 @@ from peers.job import Job
 from PIL import Image, ImageOps
 
 CORES = len(os.sched_getaffinity(0))
+WORKER_COUNTS = sorted({min(2**power, CORES) for power in range(CORES.bit_length() + 1)})
 CLASSES = 8
 MAX_PHOTOS = 2048
 LARGE_SIZE = (4000, 3000)

@@ -64,6 +64,10 @@ class PeerProcess:
             print(json.dumps(dataclasses.asdict(job)), file=self._process.stdin)
         return self._reply()
 
+    def confine(self, cores: list[int]) -> None:
+        """Later turns, and the workers that they start, run only there."""
+        os.sched_setaffinity(self._process.pid, cores)
+
     def close(self) -> None:
         self._process.terminate()
         self._process.wait()
