@@ -21,9 +21,8 @@ Function find_function(void* module, const std::string& path, const char* name) 
 Device* open_device(const std::string& path, int id) {
   if (access(path.c_str(), F_OK) != 0) {
     fail(ErrorKind::device,
-         "loaderd's CUDA module is missing: there is no {}; install loaderd again with nvcc (CUDA "
-         "12 "
-         "or later) on the PATH",
+         "loaderd's CUDA module is missing: there is no {}; install loaderd again with nvcc on "
+         "the PATH",
          path);
   }
   // Never closed, since the CUDA runtime cannot be unloaded.
@@ -56,7 +55,7 @@ std::shared_ptr<EventTag> Context::make_event() const {
 }
 
 std::shared_ptr<void> Context::pin(const std::shared_ptr<shm::Mapping>& mapping) const {
-  device_->pin(mapping->data(), mapping->size());
+  if (!device_->pin(mapping->data(), mapping->size())) return nullptr;
   return {mapping->data(),
           [*this, mapping](void* host) { clean_up([&] { device_->unpin(host); }); }};
 }
@@ -65,6 +64,12 @@ void Context::order(Stream earlier, Stream later) const {
   if (earlier == later) return;
   const auto event = make_event();
   device_->record(event.get(), earlier);
+  device_->wait(later, event.get());
+}
+
+void Context::order_after_all(Stream later) const {
+  const auto event = make_event();
+  device_->record_all_streams(event.get());
   device_->wait(later, event.get());
 }
 

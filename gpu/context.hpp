@@ -12,18 +12,19 @@ namespace loaderd::gpu {
 // An open device, and owners for what it hands out. Each owner keeps the device open.
 class Context {
  public:
-  // Loads the module at `path`. No CUDA context is made until the device is first used.
+  // Loads the module at `path`. CUDA is not started until the device is first used.
   Context(const std::string& path, int id);
 
   Device* operator->() const { return device_.get(); }
 
   std::shared_ptr<StreamTag> make_stream() const;
   std::shared_ptr<EventTag> make_event() const;
-  // Keeps the mapping, page-locked.
+  // Keeps the mapping, page-locked. Null if the device refuses.
   std::shared_ptr<void> pin(const std::shared_ptr<shm::Mapping>& mapping) const;
 
   // What is queued on `later` from now on waits for what `earlier` has now.
   void order(Stream earlier, Stream later) const;
+  void order_after_all(Stream later) const;
 
   // Throws in a forked child, where CUDA cannot be used.
   void check_owner() const;

@@ -28,14 +28,16 @@ class Device {
 
   // The others refer to the last record, and an event with none is done.
   virtual void record(Event event, Stream stream) = 0;
+  virtual void record_all_streams(Event event) = 0;
   virtual void wait(Stream stream, Event event) = 0;
   virtual bool is_done(Event event) = 0;
   virtual void synchronize(Event event) = 0;
 
-  // Both take effect in the stream's order. One thread at a time may allocate.
+  // Both take effect in the stream's order.
   virtual void* allocate(size_t bytes, Stream stream) = 0;
   virtual void free(void* data, Stream stream) = 0;
-  virtual void pin(void* host, size_t bytes) = 0;
+  // Some virtual GPUs refuse. Copies still work then, but hold up the caller.
+  virtual bool pin(void* host, size_t bytes) = 0;
   virtual void unpin(void* host) = 0;
 
   // Between host and device, or within the device.

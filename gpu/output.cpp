@@ -16,15 +16,14 @@ Output::Output(Context context, const Allocator& allocator, size_t bytes, Stream
 }
 
 Output::~Output() {
-  for (const Stream guest : guests_) finish_on(guest);
+  if (is_shared_) context_.clean_up([&] { context_.order_after_all(home_); });
   context_.clean_up([&] { free_ ? free_(data_) : context_->free(data_, home_); });
 }
 
 void Output::use_on(Stream stream) {
   context_.check_owner();
   context_.order(home_, stream);
-  const std::lock_guard lock(mutex_);
-  if (std::ranges::find(guests_, stream) == guests_.end()) guests_.push_back(stream);
+  share();
 }
 
 void Output::finish_on(Stream stream) const noexcept {
@@ -37,6 +36,13 @@ void Output::read(void* host) const {
   context_->copy(host, data_, bytes_, home_);
   context_->record(copied.get(), home_);
   context_->synchronize(copied.get());
+}
+
+std::shared_ptr<Output> Output::copy() const {
+  context_.check_owner();
+  auto twin = std::make_shared<Output>(context_, Allocator{}, bytes_, home_);
+  context_->copy(twin->data(), data_, bytes_, home_);
+  return twin;
 }
 
 }  // namespace loaderd::gpu

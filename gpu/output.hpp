@@ -1,8 +1,7 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
-#include <mutex>
-#include <vector>
 
 #include "gpu/context.hpp"
 
@@ -24,12 +23,17 @@ class Output {
   ~Output();
 
   uint8_t* data() const { return data_; }
-  // Makes `stream` wait for the contents, and the memory's reuse wait for `stream`.
+  // Makes the memory's reuse wait for every stream. A framework may compute on another stream than
+  // the one that it names, or destroy that one first.
+  void share() { is_shared_ = true; }
+  // Shares it, and makes `stream` wait for the contents.
   void use_on(Stream stream);
   // Makes the memory's reuse wait for what `stream` has now.
   void finish_on(Stream stream) const noexcept;
   // Waits for the home stream.
   void read(void* host) const;
+  // In the device's own pool, and with the same home.
+  std::shared_ptr<Output> copy() const;
 
  private:
   Context context_;
@@ -37,8 +41,7 @@ class Output {
   size_t bytes_;
   Stream home_;
   uint8_t* data_ = nullptr;
-  std::mutex mutex_;
-  std::vector<Stream> guests_;
+  std::atomic<bool> is_shared_ = false;
 };
 
 }  // namespace loaderd::gpu

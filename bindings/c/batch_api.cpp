@@ -37,6 +37,16 @@ gpu::Output* output_of(const Tensor& tensor) {
   return tensor.device ? static_cast<gpu::Output*>(tensor.owner.get()) : nullptr;
 }
 
+Tensor copy_of(const Tensor& tensor) {
+  if (const gpu::Output* output = output_of(tensor)) {
+    const std::shared_ptr<gpu::Output> twin = output->copy();
+    return {tensor.name, tensor.dtype, tensor.shape, twin->data(), twin, tensor.device};
+  }
+  Tensor twin = Tensor::allocate(tensor.name, tensor.dtype, tensor.shape);
+  std::memcpy(twin.data, tensor.data, tensor.shape.bytes(tensor.dtype));
+  return twin;
+}
+
 struct Exported {
   Tensor tensor;
   DLManagedTensor managed{.dl_tensor = {.device = {kDLCPU, 0}}};
@@ -73,6 +83,7 @@ loaderd_status loaderd_batch_export(const loaderd_batch* batch, size_t number,
   return guard([&] {
     given(tensor, "tensor");
     auto* exported = new Exported{tensor_at(batch, number)};
+    if (gpu::Output* output = output_of(exported->tensor)) output->share();
     const loaderd_tensor view = view_of(exported->tensor);
     exported->managed = {
         .dl_tensor = {.data = view.data,
@@ -91,6 +102,13 @@ loaderd_status loaderd_batch_select(const loaderd_batch* batch, size_t number,
   return guard([&] {
     given(part, "part");
     *part = new loaderd_batch{{tensor_at(batch, number)}};
+  });
+}
+
+loaderd_status loaderd_batch_copy(const loaderd_batch* batch, size_t number, loaderd_batch** copy) {
+  return guard([&] {
+    given(copy, "copy");
+    *copy = new loaderd_batch{{copy_of(tensor_at(batch, number))}};
   });
 }
 

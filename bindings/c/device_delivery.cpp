@@ -107,7 +107,7 @@ class CudaDelivery final : public DeviceDelivery {
   Report stats() const override {
     uint64_t pinned_bytes = 0;
     if (link_) {
-      for (const auto& [slot, pin] : link_->pins) pinned_bytes += pin.bytes;
+      for (const auto& [slot, pin] : link_->pins) pinned_bytes += pin.bytes();
     }
     return Report()
         .set("id", id_)
@@ -121,8 +121,10 @@ class CudaDelivery final : public DeviceDelivery {
 
  private:
   struct Pin {
-    std::shared_ptr<void> memory;
-    uint64_t bytes = 0;
+    std::shared_ptr<shm::Mapping> mapping;
+    std::shared_ptr<void> lock;  // null if the device refused
+
+    uint64_t bytes() const { return lock ? mapping->size() : 0; }
   };
   // What lasts as long as one set of the prefetcher's slots.
   struct Link {
@@ -192,9 +194,9 @@ class CudaDelivery final : public DeviceDelivery {
   uint8_t* pin(Slot& slot) {
     const std::shared_ptr<shm::Mapping>& mapping = slot.backed_mapping();
     Pin& pin = link_->pins[&slot];
-    if (pin.memory.get() != mapping->data()) {
+    if (pin.mapping != mapping) {
       pin = {};
-      pin = {link_->context.pin(mapping), mapping->size()};
+      pin = {mapping, link_->context.pin(mapping)};
     }
     return mapping->data();
   }

@@ -114,6 +114,10 @@ class Batch {
     return Batch(detail::get<loaderd_batch*>(loaderd_batch_select, get(), number),
                  batch_.get_deleter().stream);
   }
+  Batch copy(size_t number) const {
+    return Batch(detail::get<loaderd_batch*>(loaderd_batch_copy, get(), number),
+                 batch_.get_deleter().stream);
+  }
   void read(size_t number, void* host) const { check(loaderd_batch_read(get(), number, host)); }
   void use_on(void* stream) const { check(loaderd_batch_use_on(get(), stream)); }
   loaderd_batch* get() const { return batch_.get(); }

@@ -1,74 +1,20 @@
-#include <cuda.h>
-#include <dlfcn.h>
-
-#include <atomic>
 #include <cstdint>
+#include <mutex>
 
 #include "gpu/cuda/launch.hpp"
-#include "gpu/device.hpp"
+#include "gpu/cuda/probe.hpp"
 #include "gpu/version.hpp"
 
 namespace loaderd::gpu {
 namespace {
-
-constexpr int kMinCapability = 75;
-
-std::atomic<Raise> raise_error;
-
-void refuse(const std::string& message) { raise_error.load()(message); }
-
-void check(cudaError_t status, const char* action) {
-  if (status == cudaSuccess) return;
-  refuse(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
-}
-
-// The runtime cannot give a thread its old device back without making a context there.
-struct Driver {
-  decltype(&cuCtxGetCurrent) get_context;
-  decltype(&cuCtxSetCurrent) set_context;
-  decltype(&cuCtxGetDevice) get_device;
-
-  static Driver load() {
-    void* library = dlopen("libcuda.so.1", RTLD_NOW);
-    if (library == nullptr) refuse(std::string("the NVIDIA driver is missing: ") + dlerror());
-    return {reinterpret_cast<decltype(get_context)>(dlsym(library, "cuCtxGetCurrent")),
-            reinterpret_cast<decltype(set_context)>(dlsym(library, "cuCtxSetCurrent")),
-            reinterpret_cast<decltype(get_device)>(dlsym(library, "cuCtxGetDevice"))};
-  }
-};
-
-int choose_device(const Driver& driver, int id) {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
-    refuse("the NVIDIA driver is too old for CUDA " + std::to_string(CUDART_VERSION / 1000) +
-           ", which loaderd was built with");
-  }
-  check(status, "find a GPU");
-  if (id == kCurrentDevice && driver.get_device(&id) != CUDA_SUCCESS) id = 0;
-  if (id >= count) {
-    refuse("there is no cuda:" + std::to_string(id) +
-           "; the last visible GPU is cuda:" + std::to_string(count - 1));
-  }
-  return id;
-}
 
 cudaStream_t native(Stream stream) { return reinterpret_cast<cudaStream_t>(stream); }
 cudaEvent_t native(Event event) { return reinterpret_cast<cudaEvent_t>(event); }
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int id) : driver_(Driver::load()), id_(choose_device(driver_, id)) {
-    cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, id_), "describe the GPU");
-    name_ = properties.name;
-    if (properties.major * 10 + properties.minor < kMinCapability) {
-      refuse(name_ + " is older than compute capability 7.5, the first that loaderd supports");
-    }
-    if (properties.memoryPoolsSupported == 0 || properties.hostRegisterSupported == 0) {
-      refuse(name_ + " lacks memory pools or cudaHostRegister, and loaderd needs both");
-    }
-  }
+  explicit CudaDevice(int id)
+      : id_(id == kCurrentDevice ? driver_.current_device() : id), name_(probe(driver_, id_)) {}
   // CUDA puts this off until the frees that are still queued have happened.
   ~CudaDevice() override {
     if (pool_ != nullptr) call(cudaMemPoolDestroy, pool_);
@@ -98,6 +44,15 @@ class CudaDevice final : public Device {
   void record(Event event, Stream stream) override {
     check(call(cudaEventRecord, native(event), native(stream)), "record an event");
   }
+  void record_all_streams(Event event) override {
+    const auto record = [&] {
+      if (driver_.record_context == nullptr) return cudaDeviceSynchronize();
+      // The runtime's codes have the driver's numbers.
+      return static_cast<cudaError_t>(
+          driver_.record_context(driver_.current_context(), native(event)));
+    };
+    check(call(record), "record an event");
+  }
   void wait(Stream stream, Event event) override {
     check(call(cudaStreamWaitEvent, native(stream), native(event), cudaEventWaitDefault),
           "make a stream wait");
@@ -112,17 +67,24 @@ class CudaDevice final : public Device {
   }
 
   void* allocate(size_t bytes, Stream stream) override {
-    if (pool_ == nullptr) create_pool();
+    std::call_once(has_pool_, [&] { create_pool(); });
     void* data = nullptr;
-    check(call([&] { return cudaMallocFromPoolAsync(&data, bytes, pool_, native(stream)); }),
-          ("allocate " + std::to_string(bytes) + " bytes").c_str());
+    const auto take = [&] { return cudaMallocFromPoolAsync(&data, bytes, pool_, native(stream)); };
+    cudaError_t status = call(take);
+    if (status == cudaErrorMemoryAllocation) {
+      // Queued frees count as in use until they have been waited for.
+      check(call(cudaDeviceSynchronize), "finish a batch");
+      check(call(cudaMemPoolTrimTo, pool_, 0), "free memory");
+      status = call(take);
+    }
+    check(status, "allocate " + std::to_string(bytes) + " bytes");
     return data;
   }
   void free(void* data, Stream stream) override {
     check(call(cudaFreeAsync, data, native(stream)), "free memory");
   }
-  void pin(void* host, size_t bytes) override {
-    check(call(cudaHostRegister, host, bytes, cudaHostRegisterDefault), "page-lock a batch");
+  bool pin(void* host, size_t bytes) override {
+    return call(cudaHostRegister, host, bytes, cudaHostRegisterDefault) == cudaSuccess;
   }
   void unpin(void* host) override { check(call(cudaHostUnregister, host), "unlock a batch"); }
 
@@ -149,17 +111,17 @@ class CudaDevice final : public Device {
 
   template <class Function, class... Arguments>
   cudaError_t call(Function function, Arguments... arguments) const {
-    CUcontext before = nullptr;
-    driver_.get_context(&before);
+    const CUcontext before = driver_.current_context();
     cudaError_t status = cudaSetDevice(id_);
     if (status == cudaSuccess) status = function(arguments...);
     driver_.set_context(before);
     return status;
   }
 
-  Driver driver_;
+  Driver driver_ = Driver::load();
   int id_;
   std::string name_;
+  std::once_flag has_pool_;
   cudaMemPool_t pool_ = nullptr;
 };
 

@@ -10,7 +10,7 @@ import pytest
 import loaderd
 from support.containers import tar_bytes, write
 from support.data import train_ops
-from support.gpu import Pace, both_ways, contents, expected, outcomes
+from support.gpu import Pace, address_in, both_ways, contents, expected, outcomes
 from support.streams import small_crops
 from support.trainers import wait_until
 
@@ -53,6 +53,39 @@ def test_a_slow_consumer_reads_batches_that_it_has_dropped(fake, data, epochs, d
         seen = [read_later(fake, batch, stream) for _ in range(2) for batch in loader]
     fake.finish()
     assert list(map(contents, seen)) == epochs[0] + epochs[1]
+
+
+def test_a_consumer_may_compute_on_another_stream_than_the_one_it_names(fake, data, epochs):
+    def read(image):
+        named = fake.stream(Pace.EAGER)
+        capsule = image.__dlpack__(stream=named)
+        fake.destroy_stream(named)
+        return fake.read_capsule_later(capsule, image, computing)
+
+    computing = fake.stream(Pace.ONLY_WHEN_WAITED_FOR)
+    with open_loader(data) as loader:
+        seen = [{"image": read(batch["image"])} for batch in loader]
+    fake.finish()
+    assert [contents(each)["image"] for each in seen] == [batch["image"] for batch in epochs[0]]
+
+
+def test_a_copy_by_dlpack_has_memory_of_its_own(fake, data, epochs):
+    fake.settings.default_pace = Pace.ONLY_WHEN_WAITED_FOR
+    with open_loader(data) as loader:
+        image = next(iter(loader))["image"]
+    assert address_in(image.__dlpack__(copy=True)) != address_in(image.__dlpack__())
+    copy = fake.read_later(image, fake.stream(Pace.EAGER), copy=True)
+    del image
+    fake.finish()
+    assert contents({"image": copy})["image"] == epochs[0][0]["image"]
+
+
+@both_ways
+def test_a_device_that_refuses_to_lock_pages_still_delivers(fake, data, epochs, decodes):
+    fake.settings.refuses_pins = 1
+    with open_loader(data, decodes) as loader:
+        assert outcomes(loader) == epochs[0]
+        assert loader.stats()["device"]["pinned_bytes"] == 0
 
 
 def test_a_slow_consumer_of_images_with_no_labels(fake, photos, tmp_path):

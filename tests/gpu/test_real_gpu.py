@@ -1,8 +1,10 @@
 """What only a real GPU can show. Without one, these skip and say why."""
 
+import itertools
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 
@@ -54,6 +56,58 @@ def test_a_slow_dlpack_consumer(data, images, decodes, own_stream):
     with loader, torch.cuda.stream(torch.cuda.Stream() if own_stream else None):
         copies = [copy_late(torch.from_dlpack(b["image"])) for _ in range(3) for b in loader]
     assert torch.equal(joined(copies), images)
+
+
+def test_cupy_may_destroy_the_stream_that_it_named(data, images):
+    cupy = pytest.importorskip("cupy")
+    kept = []
+    with loaderd.Loader(data, 2, num_workers=4, device="cuda") as loader:
+        for batch in itertools.chain(loader, loader, loader):
+            with cupy.cuda.Stream(non_blocking=True) as stream:
+                array = cupy.from_dlpack(batch["image"])
+                with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
+                    torch.cuda._sleep(DELAY_CYCLES)
+                kept.append(array.copy())
+            del stream, array
+    cupy.cuda.Device().synchronize()
+    assert torch.equal(torch.from_numpy(cupy.concatenate(kept).get()), images)
+
+
+def test_a_slow_jax_consumer(data, images, monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax = pytest.importorskip("jax")
+
+    @jax.jit
+    def read_late(array, square):
+        square = jax.lax.fori_loop(0, 30, lambda _, each: each @ each, square)
+        return array * square[0, 0]
+
+    one = jax.numpy.eye(4096)
+    with loaderd.Loader(data, 2, num_workers=4, device="cuda") as loader:
+        batches = itertools.chain(loader, loader, loader)
+        kept = [read_late(jax.dlpack.from_dlpack(batch["image"]), one) for batch in batches]
+    assert np.array_equal(np.concatenate(kept), images)
+
+
+def test_a_copy_by_dlpack_can_be_changed(data, images):
+    with loaderd.Loader(data, 2, num_workers=0, device="cuda") as loader:
+        image = next(iter(loader))["image"]
+    copy = torch.from_dlpack(image, copy=True)
+    assert torch.equal(copy.cpu(), images[:2])
+    copy.zero_()
+    assert np.array_equal(image.numpy(), images[:2])
+
+
+def test_a_child_forked_after_opening_a_loader_can_use_cuda():
+    program = """
+import os, torch, loaderd, loaderd.torch
+loaders = loaderd.Loader(loaderd.Range(1), device="cuda"), loaderd.torch.DataLoader([1], device=0)
+if os.fork() == 0:
+    os._exit(int(torch.ones(1, device="cuda").item()) + 6)
+assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
+assert next(iter(loaders[1])).is_cuda
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_a_pinned_batch_can_be_dropped_while_it_is_copied(data, images):

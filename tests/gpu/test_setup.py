@@ -95,6 +95,7 @@ def test_a_device_array_says_what_it_is(gpu, data):
     assert (type(batch["index"]), type(batch["valid"])) == (np.ndarray, np.ndarray)
     with pytest.raises(TypeError, match=r"numpy\(\) method"):
         np.asarray(image)
-    for request in [{"copy": True}, {"dl_device": (1, 0)}]:
+    assert np.array_equal(np.from_dlpack(image, device="cpu"), image.numpy())
+    for request in [{"dl_device": (2, 1)}, {"dl_device": (1, 0), "copy": False}]:
         with pytest.raises(BufferError):
             image.__dlpack__(**request)

@@ -25,11 +25,17 @@ def _structure(names):
     return ctypes.POINTER(type("Structure", (ctypes.Structure,), {"_fields_": fields}))
 
 
+def address_in(capsule):
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    managed = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    return ctypes.c_void_p.from_address(managed).value
+
+
 class Fake:
     def __init__(self):
         self._library = library = ctypes.CDLL(str(FAKE_MODULE))
         library.fake_settings.restype = _structure(
-            "own_pace default_pace device_count memory_limit miscomputes"
+            "own_pace default_pace device_count memory_limit miscomputes refuses_pins"
         )
         library.fake_counts.restype = _structure(
             "used_devices device_bytes pinned_bytes pageable_bytes handles faults"
@@ -41,16 +47,19 @@ class Fake:
         self.counts = library.fake_counts().contents
         self.counts.used_devices = self.counts.pageable_bytes = self.counts.faults = 0
         self.stream = library.fake_stream
+        library.fake_destroy_stream.argtypes = [ctypes.c_void_p]
+        self.destroy_stream = library.fake_destroy_stream
         self.finish = library.fake_finish
         self._defaults = bytes(self.settings)
         self._targets = []
 
-    def read_later(self, array, stream=None):
+    def read_later(self, array, stream=None, **request):
         """As a framework would: takes a DeviceArray by DLPack, and queues a kernel."""
-        capsule = array.__dlpack__(stream=stream)
-        prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-        managed = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-        data = ctypes.c_void_p.from_address(managed).value
+        capsule = array.__dlpack__(**{"stream": stream, **request})
+        return self.read_capsule_later(capsule, array, stream)
+
+    def read_capsule_later(self, capsule, array, stream):
+        data = address_in(capsule)
         self._targets.append(result := np.zeros(array.shape, array.dtype))
         self._library.fake_read(result.ctypes.data, data, result.nbytes, stream)
         return result

@@ -73,10 +73,12 @@ loaderd_status loaderd_batch_export(const loaderd_batch* batch, size_t number,
 /* A batch of that one tensor, which shares its memory and keeps no other's. */
 loaderd_status loaderd_batch_select(const loaderd_batch* batch, size_t number,
                                     loaderd_batch** part);
+/* A batch of a copy of that one tensor, on the same device and ready on the same stream. */
+loaderd_status loaderd_batch_copy(const loaderd_batch* batch, size_t number, loaderd_batch** copy);
 /* Copies a tensor's bytes to `host`. On a GPU it waits for the stream given to `loaderd_next`. */
 loaderd_status loaderd_batch_read(const loaderd_batch* batch, size_t number, void* host);
-/* Makes a device batch ready for work on one more cudaStream_t. Its memory is not reused until that
- * stream has done what it holds when the last reference goes, so the stream must last as long. */
+/* Makes a device batch ready for work on one more cudaStream_t. After this, or an export, its
+ * memory is not reused until every stream has done what it holds when the last reference goes. */
 loaderd_status loaderd_batch_use_on(const loaderd_batch* batch, void* stream);
 /* A batch is never overwritten before this, even after its loader is closed. `stream` is the
  * cudaStream_t on which it was last used, and is ignored on the CPU. */

@@ -5,6 +5,7 @@ from typing import Any
 
 from loaderd import _native
 
+_DLPACK_CPU = 1
 _DLPACK_CUDA = 2
 _DLPACK_TYPES = {0: "int", 1: "uint", 2: "float", 4: "bfloat"}
 _DLPACK_BOOL = 6
@@ -52,9 +53,12 @@ class DeviceArray:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        """The array is ready for work on `stream`, which must outlive it and the result."""
-        if copy or dl_device not in (None, self.__dlpack_device__()):
-            raise BufferError(f"this array is on {self.device}, and is exported only as it is")
+        """The result is ready for work on `stream`."""
+        if dl_device == (_DLPACK_CPU, 0) and copy is not False:
+            return self.numpy().__dlpack__(max_version=max_version)
+        if dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError(f"this array is on {self.device}, and is copied only to the host")
+        tensor = self._tensor.copy() if copy else self._tensor
         if stream is not None and stream not in _NEEDS_NO_EVENT:
-            self._tensor.use_on(stream)
-        return self._tensor.to_dlpack()
+            tensor.use_on(stream)
+        return tensor.to_dlpack()

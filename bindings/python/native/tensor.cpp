@@ -79,6 +79,7 @@ void bind_tensor(nb::module_& module) {
       .def_ro("allocation", &OwnedTensor::allocation)
       .def("numpy", &OwnedTensor::to_numpy, nb::rv_policy::reference)
       .def("to_dlpack", &OwnedTensor::to_dlpack)
+      .def("copy", [](Self self) { return OwnedTensor(self.batch.copy(0), {}); })
       .def("use_on", [](Self self, uintptr_t stream) { self.batch.use_on(to_pointer(stream)); });
 }
 

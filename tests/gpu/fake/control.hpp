@@ -18,6 +18,7 @@ struct FakeSettings {
   int64_t device_count = 2;
   int64_t memory_limit = INT64_MAX;
   int64_t miscomputes = 0;
+  int64_t refuses_pins = 0;
 };
 struct FakeCounts {
   int64_t used_devices = 0;  // a bit for each one that would have got a context
@@ -34,6 +35,7 @@ FakeCounts* fake_counts();
 // Runs all that is queued.
 void fake_finish();
 void* fake_stream(FakePace pace);
+void fake_destroy_stream(void* stream);
 // A consumer's kernel that reads a batch.
 void fake_read(void* host, const void* device, size_t bytes, void* stream);
 #pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -69,7 +70,8 @@ std::unique_lock<std::mutex> enter() {
 Stream make_stream(const FakePace* pace) {
   return reinterpret_cast<Stream>(world.streams.create(pace));  // NOLINT(performance-no-int-to-ptr)
 }
-Streams::Point& point_of(Event event) { return *reinterpret_cast<Streams::Point*>(event); }
+using Points = std::vector<Streams::Point>;
+Points& points_of(Event event) { return *reinterpret_cast<Points*>(event); }
 
 class FakeDevice final : public gpu::Device {
  public:
@@ -90,7 +92,7 @@ class FakeDevice final : public gpu::Device {
   Event create_event() override {
     const auto lock = use();
     ++world.counts.handles;
-    return reinterpret_cast<Event>(new Streams::Point);
+    return reinterpret_cast<Event>(new Points);
   }
   void destroy(Stream stream) override {
     const auto lock = use();
@@ -100,24 +102,29 @@ class FakeDevice final : public gpu::Device {
   void destroy(Event event) override {
     const auto lock = use();
     --world.counts.handles;
-    delete &point_of(event);
+    delete &points_of(event);
   }
 
   void record(Event event, Stream stream) override {
     const auto lock = use();
-    point_of(event) = world.streams.end_of(world.number_of(stream));
+    points_of(event) = {world.streams.end_of(world.number_of(stream))};
+  }
+  void record_all_streams(Event event) override {
+    const auto lock = use();
+    points_of(event) = world.streams.ends_of_all();
   }
   void wait(Stream stream, Event event) override {
     const auto lock = use();
-    world.push(stream, nullptr, point_of(event));
+    for (const Streams::Point point : points_of(event)) world.push(stream, nullptr, point);
   }
   bool is_done(Event event) override {
     const auto lock = use();
-    return world.streams.poll(point_of(event));
+    return std::ranges::all_of(points_of(event),
+                               [](Streams::Point point) { return world.streams.poll(point); });
   }
   void synchronize(Event event) override {
     const auto lock = use();
-    world.streams.reach(point_of(event));
+    for (const Streams::Point point : points_of(event)) world.streams.reach(point);
   }
 
   void* allocate(size_t bytes, Stream stream) override {
@@ -141,13 +148,15 @@ class FakeDevice final : public gpu::Device {
       ::operator delete(data, kAlignment);
     });
   }
-  void pin(void* host, size_t bytes) override {
+  bool pin(void* host, size_t bytes) override {
     const auto lock = use();
+    if (world.settings.refuses_pins != 0) return false;
     const bool has_pages = madvise(host, bytes, MADV_POPULATE_WRITE) == 0 || errno == EINVAL;
     world.require(has_pages, "memory is pinned that has no pages");
     world.require(world.pins.emplace(static_cast<uint8_t*>(host), bytes).second,
                   "memory is pinned twice");
     world.counts.pinned_bytes += bytes;
+    return true;
   }
   void unpin(void* host) override {
     const auto lock = use();
@@ -211,6 +220,11 @@ void* fake_stream(FakePace pace) {
   static constexpr FakePace kPaces[] = {kEager, kRandom, kOnlyWhenWaitedFor, kHung};
   const auto lock = enter();
   return make_stream(&kPaces[pace]);
+}
+
+void fake_destroy_stream(void* stream) {
+  const auto lock = enter();
+  world.streams.destroy(world.number_of(stream));
 }
 
 void fake_read(void* host, const void* device, size_t bytes, void* stream) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <vector>
 
 #include "tests/gpu/fake/control.hpp"
 
@@ -39,6 +40,13 @@ class Streams {
   Point end_of(uintptr_t stream) const {
     const Queue& queue = queues_.at(stream);
     return {stream, queue.done + queue.steps.size()};
+  }
+  std::vector<Point> ends_of_all() const {
+    std::vector<Point> ends;
+    for (const auto& [stream, queue] : queues_) {
+      if (!queue.steps.empty()) ends.push_back(end_of(stream));
+    }
+    return ends;
   }
   bool has_passed(Point point) const { return queues_.at(point.stream).done >= point.steps; }
 
