@@ -1,6 +1,8 @@
 test_main = files('support/main.cpp')
 test_sources = [test_main, files('loader/decimal_test.cpp', 'support/files.cpp')]
 test_dependencies = [core]
+# Under Clang, doctest includes <ciso646>, which has a #warning that it is no longer standard.
+doctest_arguments = ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-Wno-cpp']
 subdir('gpu')
 subdir('loader/codecs')
 subdir('loader/ops')
@@ -11,8 +13,7 @@ subdir('shm')
 subdir('workers')
 
 unit_tests = executable('unit-tests', test_sources,
-  cpp_args: ['-DLOADERD_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
-             '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS'],
+  cpp_args: ['-DLOADERD_SOURCE_DIR="@0@"'.format(meson.project_source_root()), doctest_arguments],
   dependencies: test_dependencies,
   override_options: ['optimization=1'])
 test('unit', unit_tests, depends: fake_device, timeout: 900)
