@@ -168,6 +168,6 @@ int main(int count, char** arguments) try {
       .run(epochs);
   return 0;
 } catch (const std::exception& error) {
-  std::println(stderr, "jpeg-floor: {}", error.what());
+  std::fprintf(stderr, "jpeg-floor: %s\n", error.what());
   return 1;
 }
