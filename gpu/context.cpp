@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "gpu/version.hpp"
 #include "loader/error.hpp"
+#include "loader/log.hpp"
 
 namespace loaderd::gpu {
 namespace {
@@ -21,8 +23,8 @@ Function find_function(void* module, const std::string& path, const char* name) 
 Device* open_device(const std::string& path, int id) {
   if (access(path.c_str(), F_OK) != 0) {
     fail(ErrorKind::device,
-         "loaderd's CUDA module is missing: there is no {}; install loaderd again with nvcc on "
-         "the PATH",
+         "loaderd's CUDA module is missing: there is no {}; install loaderd again with nvcc 12 or "
+         "later on the PATH",
          path);
   }
   // Never closed, since the CUDA runtime cannot be unloaded.
@@ -55,7 +57,13 @@ std::shared_ptr<EventTag> Context::make_event() const {
 }
 
 std::shared_ptr<void> Context::pin(const std::shared_ptr<shm::Mapping>& mapping) const {
-  if (!device_->pin(mapping->data(), mapping->size())) return nullptr;
+  if (const char* refusal = device_->pin(mapping->data(), mapping->size())) {
+    static std::atomic_flag has_warned;
+    if (!has_warned.test_and_set()) {
+      log::warning("CUDA could not page-lock a batch ({}), so uploads will be slower", refusal);
+    }
+    return nullptr;
+  }
   return {mapping->data(),
           [*this, mapping](void* host) { clean_up([&] { device_->unpin(host); }); }};
 }

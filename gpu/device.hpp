@@ -36,8 +36,9 @@ class Device {
   // Both take effect in the stream's order.
   virtual void* allocate(size_t bytes, Stream stream) = 0;
   virtual void free(void* data, Stream stream) = 0;
-  // Some virtual GPUs refuse. Copies still work then, but hold up the caller.
-  virtual bool pin(void* host, size_t bytes) = 0;
+  // Returns why it was refused, as some virtual GPUs do, or null. Copies still work then, but hold
+  // up the caller.
+  virtual const char* pin(void* host, size_t bytes) = 0;
   virtual void unpin(void* host) = 0;
 
   // Between host and device, or within the device.

@@ -6,8 +6,13 @@
 
 namespace loaderd::gpu {
 
-Output::Output(Context context, const Allocator& allocator, size_t bytes, Stream home)
-    : context_(std::move(context)), free_(allocator.free), bytes_(bytes), home_(home) {
+Output::Output(Context context, const Allocator& allocator, size_t bytes, Stream home,
+               std::weak_ptr<Returns> returns)
+    : context_(std::move(context)),
+      free_(allocator.free),
+      bytes_(bytes),
+      home_(home),
+      returns_(std::move(returns)) {
   // An empty tensor gets an address too, so that null always means failure.
   const size_t size = std::max<size_t>(bytes, 1);
   data_ = static_cast<uint8_t*>(allocator.allocate ? allocator.allocate(size, context_->id(), home)
@@ -16,8 +21,15 @@ Output::Output(Context context, const Allocator& allocator, size_t bytes, Stream
 }
 
 Output::~Output() {
-  if (is_shared_) context_.clean_up([&] { context_.order_after_all(home_); });
-  context_.clean_up([&] { free_ ? free_(data_) : context_->free(data_, home_); });
+  context_.clean_up([&] {
+    if (!is_shared_) return free_ ? free_(data_) : context_->free(data_, home_);
+    if (free_) {
+      context_.order_after_all(home_);
+      return free_(data_);
+    }
+    const std::shared_ptr<Returns> returns = returns_.lock();
+    returns ? returns->add(data_) : Returns(context_).add(data_);
+  });
 }
 
 void Output::use_on(Stream stream) {
@@ -40,7 +52,7 @@ void Output::read(void* host) const {
 
 std::shared_ptr<Output> Output::copy() const {
   context_.check_owner();
-  auto twin = std::make_shared<Output>(context_, Allocator{}, bytes_, home_);
+  auto twin = std::make_shared<Output>(context_, Allocator{}, bytes_, home_, returns_);
   context_->copy(twin->data(), data_, bytes_, home_);
   return twin;
 }

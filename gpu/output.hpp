@@ -3,7 +3,7 @@
 #include <atomic>
 #include <functional>
 
-#include "gpu/context.hpp"
+#include "gpu/returns.hpp"
 
 namespace loaderd::gpu {
 
@@ -17,7 +17,8 @@ struct Allocator {
 // home stream, so a consumer that keeps to that stream needs no event.
 class Output {
  public:
-  Output(Context context, const Allocator& allocator, size_t bytes, Stream home);
+  Output(Context context, const Allocator& allocator, size_t bytes, Stream home,
+         std::weak_ptr<Returns> returns);
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
   ~Output();
@@ -40,6 +41,7 @@ class Output {
   std::function<void(void*)> free_;
   size_t bytes_;
   Stream home_;
+  std::weak_ptr<Returns> returns_;
   uint8_t* data_ = nullptr;
   std::atomic<bool> is_shared_ = false;
 };

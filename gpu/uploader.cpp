@@ -70,6 +70,7 @@ Uploader::Uploader(Context context, Allocator allocator)
       allocator_(std::move(allocator)),
       copy_stream_(context_.make_stream()),
       decode_stream_(context_.make_stream()),
+      returns_(std::make_shared<Returns>(context_)),
       scratch_(context_, decode_stream_) {
   while (stages_.size() < kPlaces) stages_.emplace_back(context_, copy_stream_);
 }
@@ -83,6 +84,7 @@ Uploader::~Uploader() {
 }
 
 uint64_t Uploader::start(size_t place, Parcel parcel) {
+  returns_->free_all();
   Stage& target = stage(place);
   const std::vector<Range> ranges = ranges_to_copy(parcel);
   const Layout layout =
@@ -135,7 +137,7 @@ bool Uploader::is_declined(size_t image) const {
 std::shared_ptr<Output> Uploader::deliver_tensor(size_t number, Stream consumer) {
   const Stage& source = stage(0);
   const Range range = source.parcel->tensors[number];
-  auto output = std::make_shared<Output>(context_, allocator_, range.bytes, consumer);
+  auto output = std::make_shared<Output>(context_, allocator_, range.bytes, consumer, returns_);
   if (range.bytes == 0) return output;
   context_->copy(output->data(), source.buffer.data() + range.offset, range.bytes, consumer);
   context_->record(source.consumed.get(), consumer);
@@ -146,7 +148,7 @@ std::shared_ptr<Output> Uploader::deliver_images(Stream consumer) {
   const Stage& source = stage(0);
   const Parcel& parcel = *source.parcel;
   const size_t bytes = parcel.images.size() * parcel.pixel_count * kPlanes * parcel.element_bytes;
-  auto output = std::make_shared<Output>(context_, allocator_, bytes, consumer);
+  auto output = std::make_shared<Output>(context_, allocator_, bytes, consumer, returns_);
   if (parcel.images.empty()) return output;
   const Launch launch{.buffer = source.buffer.data(),
                       .notes = notes_in(source.buffer.data(), parcel),

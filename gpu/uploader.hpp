@@ -76,6 +76,7 @@ class Uploader {
   // Apart, so that one batch is copied while the one before it is decoded.
   std::shared_ptr<StreamTag> copy_stream_;
   std::shared_ptr<StreamTag> decode_stream_;
+  std::shared_ptr<Returns> returns_;
   Buffer scratch_;
   std::deque<Stage> stages_;
   size_t first_ = 0;

@@ -37,13 +37,20 @@ gpu::Output* output_of(const Tensor& tensor) {
   return tensor.device ? static_cast<gpu::Output*>(tensor.owner.get()) : nullptr;
 }
 
-Tensor copy_of(const Tensor& tensor) {
-  if (const gpu::Output* output = output_of(tensor)) {
+void read(const Tensor& tensor, void* host) {
+  const uint64_t bytes = tensor.shape.bytes(tensor.dtype);
+  if (bytes == 0) return;
+  if (const gpu::Output* output = output_of(tensor)) return output->read(given(host, "host"));
+  std::memcpy(given(host, "host"), tensor.data, bytes);
+}
+
+Tensor copy_of(const Tensor& tensor, bool to_host) {
+  if (const gpu::Output* output = output_of(tensor); output != nullptr && !to_host) {
     const std::shared_ptr<gpu::Output> twin = output->copy();
     return {tensor.name, tensor.dtype, tensor.shape, twin->data(), twin, tensor.device};
   }
   Tensor twin = Tensor::allocate(tensor.name, tensor.dtype, tensor.shape);
-  std::memcpy(twin.data, tensor.data, tensor.shape.bytes(tensor.dtype));
+  read(tensor, twin.data);
   return twin;
 }
 
@@ -105,21 +112,16 @@ loaderd_status loaderd_batch_select(const loaderd_batch* batch, size_t number,
   });
 }
 
-loaderd_status loaderd_batch_copy(const loaderd_batch* batch, size_t number, loaderd_batch** copy) {
+loaderd_status loaderd_batch_copy(const loaderd_batch* batch, size_t number, int32_t to_host,
+                                  loaderd_batch** copy) {
   return guard([&] {
     given(copy, "copy");
-    *copy = new loaderd_batch{{copy_of(tensor_at(batch, number))}};
+    *copy = new loaderd_batch{{copy_of(tensor_at(batch, number), to_host != 0)}};
   });
 }
 
 loaderd_status loaderd_batch_read(const loaderd_batch* batch, size_t number, void* host) {
-  return guard([&] {
-    const Tensor& tensor = tensor_at(batch, number);
-    const uint64_t bytes = tensor.shape.bytes(tensor.dtype);
-    if (bytes == 0) return;
-    if (const gpu::Output* output = output_of(tensor)) return output->read(given(host, "host"));
-    std::memcpy(given(host, "host"), tensor.data, bytes);
-  });
+  return guard([&] { read(tensor_at(batch, number), host); });
 }
 
 loaderd_status loaderd_batch_use_on(const loaderd_batch* batch, void* stream) {

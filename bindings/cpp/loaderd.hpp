@@ -114,8 +114,8 @@ class Batch {
     return Batch(detail::get<loaderd_batch*>(loaderd_batch_select, get(), number),
                  batch_.get_deleter().stream);
   }
-  Batch copy(size_t number) const {
-    return Batch(detail::get<loaderd_batch*>(loaderd_batch_copy, get(), number),
+  Batch copy(size_t number, bool to_host = false) const {
+    return Batch(detail::get<loaderd_batch*>(loaderd_batch_copy, get(), number, to_host),
                  batch_.get_deleter().stream);
   }
   void read(size_t number, void* host) const { check(loaderd_batch_read(get(), number, host)); }

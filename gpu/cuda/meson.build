@@ -28,7 +28,7 @@ endforeach
 if nvcc.length() == 0
   error('\n'.join([
     nvcc_program.full_path() + ' cannot build the CUDA module. It says:', refusals[0],
-    'Do one of these:',
+    'It must be version 12 or later. Do one of these:',
     '  - install a g++ that it accepts, such as g++-12, or name one in $NVCC_CCBIN',
     '  - put nvcc 13.5 or later, which accepts GCC 16, first on the PATH',
     '  - build without device="cuda": -Dcuda=disabled, or -Csetup-args=-Dcuda=disabled for pip']))

@@ -83,8 +83,9 @@ class CudaDevice final : public Device {
   void free(void* data, Stream stream) override {
     check(call(cudaFreeAsync, data, native(stream)), "free memory");
   }
-  bool pin(void* host, size_t bytes) override {
-    return call(cudaHostRegister, host, bytes, cudaHostRegisterDefault) == cudaSuccess;
+  const char* pin(void* host, size_t bytes) override {
+    const cudaError_t status = call(cudaHostRegister, host, bytes, cudaHostRegisterDefault);
+    return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
   }
   void unpin(void* host) override { check(call(cudaHostUnregister, host), "unlock a batch"); }
 

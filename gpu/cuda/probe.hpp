@@ -1,11 +1,13 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -43,6 +45,8 @@ inline std::string probe_here(int id) {
 inline std::string probe_in_child(int id) {
   constexpr char kFound = '+';
   constexpr char kRefused = '-';
+  // The child may have inherited a lock that another thread held.
+  constexpr int kPatienceMs = 30'000;
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) refuse(std::string("could not open a pipe: ") + strerror(errno));
   const pid_t child = fork();
@@ -57,10 +61,15 @@ inline std::string probe_in_child(int id) {
   }
   close(ends[1]);
   char answer[PIPE_BUF]{};
-  TEMP_FAILURE_RETRY(read(ends[0], answer, sizeof answer - 1));
+  pollfd readable{ends[0], POLLIN, 0};
+  if (TEMP_FAILURE_RETRY(poll(&readable, 1, kPatienceMs)) > 0) {
+    TEMP_FAILURE_RETRY(read(ends[0], answer, sizeof answer - 1));
+  } else if (child > 0) {
+    kill(child, SIGKILL);
+  }
   close(ends[0]);
   if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-  if (answer[0] == 0) refuse("the process that looks for the GPU did not start, or died");
+  if (answer[0] == 0) return probe_here(id);
   if (answer[0] == kRefused) refuse(answer + 1);
   return answer + 1;
 }

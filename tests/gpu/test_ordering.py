@@ -69,6 +69,15 @@ def test_a_consumer_may_compute_on_another_stream_than_the_one_it_names(fake, da
     assert [contents(each)["image"] for each in seen] == [batch["image"] for batch in epochs[0]]
 
 
+def test_letting_go_of_a_batch_holds_up_no_stream_of_the_consumers(fake, data):
+    with open_loader(data) as loader:
+        batches = iter(loader)
+        fake.read_later(next(batches)["image"], fake.stream(Pace.ONLY_WHEN_WAITED_FOR))
+        for batch in batches:
+            image = batch["image"]
+            assert fake.read_later(image).any()
+
+
 def test_a_copy_by_dlpack_has_memory_of_its_own(fake, data, epochs):
     fake.settings.default_pace = Pace.ONLY_WHEN_WAITED_FOR
     with open_loader(data) as loader:

@@ -89,6 +89,34 @@ def test_a_slow_jax_consumer(data, images, monkeypatch):
     assert np.array_equal(np.concatenate(kept), images)
 
 
+def test_a_batch_can_be_dropped_while_a_graph_is_captured(data, images):
+    with loaderd.Loader(data, 2, num_workers=2, device="cuda") as loader:
+        batches = iter(loader)
+        dropped, count = torch.from_dlpack(next(batches)["image"]), torch.zeros((), device="cuda")
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            del dropped
+            count += 1
+        graph.replay()
+        assert count.item() == 1
+        assert torch.equal(torch.from_dlpack(next(batches)["image"]).cpu(), images[2:4])
+
+
+def test_a_full_gpu_is_an_error_and_can_pass(data, images):
+    with loaderd.Loader(data, 37, num_workers=0, device="cuda") as loader:
+        kept = [next(iter(loader))]
+        torch.cuda.empty_cache()
+        filler = torch.empty(
+            torch.cuda.mem_get_info()[0] - (200 << 20), dtype=torch.uint8, device=0
+        )
+        with pytest.raises(loaderd.DeviceError, match="out of memory"):
+            kept.extend(next(iter(loader)) for _ in range(100))
+        kept.clear()
+        loader.set_epoch(0)
+        assert np.array_equal(next(iter(loader))["image"].numpy(), images[:37])
+    del filler
+    torch.cuda.empty_cache()
+
+
 def test_a_copy_by_dlpack_can_be_changed(data, images):
     with loaderd.Loader(data, 2, num_workers=0, device="cuda") as loader:
         image = next(iter(loader))["image"]

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import loaderd
+from support.data import train_ops
 from support.streams import small_crops
 
 MODULE = Path(loaderd.__file__).with_name("libloaderd-cuda.so")
@@ -85,6 +86,18 @@ def test_a_digest_shows_what_the_device_made(fake, data):
     sound = digest()
     fake.settings.miscomputes = 1
     assert digest() != sound
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_a_device_array_of_any_type_is_exported_to_the_host(gpu, photos, dtype):
+    import torch
+
+    data = loaderd.ImageFolder(photos, train_ops(16, dtype=dtype))
+    with loaderd.Loader(data, 4, device="cuda", num_workers=0) as loader:
+        image = next(iter(loader))["image"]
+    copy = torch.from_dlpack(image.__dlpack__(dl_device=(1, 0)))
+    assert (copy.device.type, copy.dtype) == ("cpu", getattr(torch, dtype))
+    assert copy.view(torch.uint8).numpy().tobytes() == image.numpy().tobytes()
 
 
 def test_a_device_array_says_what_it_is(gpu, data):

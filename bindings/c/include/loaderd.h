@@ -73,8 +73,10 @@ loaderd_status loaderd_batch_export(const loaderd_batch* batch, size_t number,
 /* A batch of that one tensor, which shares its memory and keeps no other's. */
 loaderd_status loaderd_batch_select(const loaderd_batch* batch, size_t number,
                                     loaderd_batch** part);
-/* A batch of a copy of that one tensor, on the same device and ready on the same stream. */
-loaderd_status loaderd_batch_copy(const loaderd_batch* batch, size_t number, loaderd_batch** copy);
+/* A batch of a copy of that one tensor: on the host, or else where it is and ready on its stream.
+ */
+loaderd_status loaderd_batch_copy(const loaderd_batch* batch, size_t number, int32_t to_host,
+                                  loaderd_batch** copy);
 /* Copies a tensor's bytes to `host`. On a GPU it waits for the stream given to `loaderd_next`. */
 loaderd_status loaderd_batch_read(const loaderd_batch* batch, size_t number, void* host);
 /* Makes a device batch ready for work on one more cudaStream_t. After this, or an export, its

@@ -55,10 +55,10 @@ class DeviceArray:
     ) -> object:
         """The result is ready for work on `stream`."""
         if dl_device == (_DLPACK_CPU, 0) and copy is not False:
-            return self.numpy().__dlpack__(max_version=max_version)
+            return self._tensor.copy(True).to_dlpack()
         if dl_device not in (None, self.__dlpack_device__()):
             raise BufferError(f"this array is on {self.device}, and is copied only to the host")
-        tensor = self._tensor.copy() if copy else self._tensor
+        tensor = self._tensor.copy(False) if copy else self._tensor
         if stream is not None and stream not in _NEEDS_NO_EVENT:
             tensor.use_on(stream)
         return tensor.to_dlpack()

@@ -79,7 +79,14 @@ void bind_tensor(nb::module_& module) {
       .def_ro("allocation", &OwnedTensor::allocation)
       .def("numpy", &OwnedTensor::to_numpy, nb::rv_policy::reference)
       .def("to_dlpack", &OwnedTensor::to_dlpack)
-      .def("copy", [](Self self) { return OwnedTensor(self.batch.copy(0), {}); })
+      .def("copy",
+           [](Self self, bool to_host) {
+             const auto copy = [&] {
+               const GilReleased released;
+               return self.batch.copy(0, to_host);
+             };
+             return OwnedTensor(copy(), {});
+           })
       .def("use_on", [](Self self, uintptr_t stream) { self.batch.use_on(to_pointer(stream)); });
 }
 

@@ -96,6 +96,19 @@ TEST_CASE_FIXTURE(FakeDevice, "device: a DLPack tensor names its GPU and outlive
   CHECK((seen.front() == expected));
 }
 
+TEST_CASE_FIXTURE(FakeDevice, "device: a copy has memory of its own, there or on the host") {
+  const std::string expected = on_cpu(photos.open()).front();
+  for (const char* options : {kOnCpu, kOnGpu}) {
+    const Batch batch = *Loader(photos.open(), options).next();
+    const Batch there = batch.copy(0);
+    const Batch here = there.copy(0, /*to_host=*/true);
+    CHECK(there["image"].data != batch["image"].data);
+    CHECK(there["image"].device_type == batch["image"].device_type);
+    CHECK(here["image"].device_type == LOADERD_CPU);
+    CHECK((std::string(static_cast<char*>(here["image"].data), here["image"].bytes) == expected));
+  }
+}
+
 TEST_CASE_FIXTURE(FakeDevice, "device: a framework's allocator gets every batch back") {
   struct Pool {
     std::map<void*, std::vector<uint8_t>> lent;

@@ -148,15 +148,15 @@ class FakeDevice final : public gpu::Device {
       ::operator delete(data, kAlignment);
     });
   }
-  bool pin(void* host, size_t bytes) override {
+  const char* pin(void* host, size_t bytes) override {
     const auto lock = use();
-    if (world.settings.refuses_pins != 0) return false;
+    if (world.settings.refuses_pins != 0) return "the fake device refuses";
     const bool has_pages = madvise(host, bytes, MADV_POPULATE_WRITE) == 0 || errno == EINVAL;
     world.require(has_pages, "memory is pinned that has no pages");
     world.require(world.pins.emplace(static_cast<uint8_t*>(host), bytes).second,
                   "memory is pinned twice");
     world.counts.pinned_bytes += bytes;
-    return true;
+    return nullptr;
   }
   void unpin(void* host) override {
     const auto lock = use();
