@@ -22,7 +22,8 @@ libloaderd = shared_library('loaderd', abi_sources,
   cpp_args: '-DLOADERD_VERSION="@0@"'.format(meson.project_version()),
   include_directories: abi_include,
   dependencies: [core, dependency('dl')],
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  # With libgcc's arithmetic inside, an older compiler's libgcc_s is enough to link against it.
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-lgcc'],
   link_depends: 'exports.map',
   # A wheel cannot hold the symbolic link that a versioned library needs.
   kwargs: get_option('python') ? {} : {'soversion': 0},
@@ -40,5 +41,6 @@ if not get_option('python')
   import('pkgconfig').generate(
     name: 'loaderd',
     description: 'A deterministic multi-process data loader',
-    libraries: ['-L${libdir}', '-lloaderd', '-Wl,-rpath,${libdir}'])
+    # An older compiler would look for the library's own needs in its older libstdc++.
+    libraries: ['-L${libdir}', '-lloaderd', '-Wl,-rpath,${libdir}', '-Wl,--allow-shlib-undefined'])
 endif

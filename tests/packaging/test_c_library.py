@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 
 import numpy as np
 import pytest
@@ -63,6 +64,12 @@ def test_c_gets_the_pinned_stream(run, build, description, epochs):
     assert digest_in(output) == pinned.DIGEST
     check_means(output, epochs)
     assert "No such file" in run(program, json.dumps(pinned.DESCRIPTION), status=1)
+
+
+@pytest.mark.skipif(not shutil.which("gcc-12"), reason="needs gcc-12")
+def test_an_older_compiler_links_against_the_library(run, build, description):
+    program = build("c/epochs.c", "gcc-12", "-std=c99")
+    assert digest_in(run(program, description)) == pinned.DIGEST
 
 
 def test_a_c_callback_gives_the_same_bits_on_every_run(run, build):
