@@ -36,21 +36,20 @@ bool is_reproduced(const Dataset& dataset, const LoggedSample& sample) {
 }
 
 std::string explain_vanished(const Dataset& dataset, const Difference& difference) {
-  const std::string start = "Made again here and now, the two samples are equal";
-  if (difference.a->stretch->header["pixels"] != difference.b->stretch->header["pixels"]) {
-    return start +
-           ". The releases' pixels differ, which would explain it; see loaderd's changelog, and "
-           "compare two runs of one release.";
-  }
   const bool is_a = is_reproduced(dataset, *difference.a);
   if (!is_a && !is_reproduced(dataset, *difference.b)) {
-    return start +
-           ", so the runs read other bytes from the file, or ran other versions of loaderd.";
+    return "Made again here and now, the sample is as neither had it. So the runs read other bytes "
+           "from the file, or ran other versions of loaderd.";
   }
-  return formatted(
-      "{}, and as {} had it. So {} read other bytes from the file, or ran another "
-      "version of loaderd.",
-      start, is_a ? "A" : "B", is_a ? "B" : "A");
+  const char* const other = is_a ? "B" : "A";
+  const std::string start = formatted(
+      "Made again here and now, the sample is as {} had it. So {} read other bytes from the file",
+      is_a ? "A" : "B", other);
+  if (difference.a->stretch->header["pixels"] == difference.b->stretch->header["pixels"]) {
+    return start + ", or ran another version of loaderd.";
+  }
+  return start +
+         ", or has an op that loaderd's changelog lists. The releases' pixels differ in those.";
 }
 
 std::string explain_order(const Json& a, const Json& b) {
