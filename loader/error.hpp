@@ -17,6 +17,7 @@ enum class ErrorKind {
   device,       // the GPU is absent or failed
   interrupted,  // the caller's own code asked to stop; the same call can be made again
   internal,     // a fault in loaderd
+  storage,      // the storage failed, or its files changed under the run; no sample is at fault
 };
 
 class Error : public std::runtime_error {

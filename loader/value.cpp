@@ -111,12 +111,18 @@ Value Value::bind(const std::string& name, const Parameters& parameters) const {
   }
   const std::shared_ptr<json> bound = make_document();
   copy_into(*bound, *json_);
+  Value result(bound, name);
   for (const auto& [key, default_json] : parameters) {
     if (bound->contains(key)) continue;
     if (default_json == nullptr) fail(ErrorKind::argument, "{} needs '{}'", name, key);
     (*bound)[key] = json::parse(default_json);
+    result.defaulted_.emplace_back(key);
   }
-  return {bound, name};
+  return result;
+}
+
+bool Value::is_defaulted(std::string_view key) const {
+  return std::ranges::contains(defaulted_, key);
 }
 
 std::string Value::canonical(const Parameters& parameters) const {

@@ -35,6 +35,8 @@ class Value {
   std::string canonical(const Parameters& parameters) const;
 
   bool has(const char* key) const;
+  // Whether `bind` filled the key in, since the user gave none.
+  bool is_defaulted(std::string_view key) const;
   Value operator[](const char* key) const;
 
   bool is_null() const;
@@ -66,6 +68,7 @@ class Value {
 
   std::shared_ptr<const nlohmann::json> json_;
   std::string name_;
+  std::vector<std::string_view> defaulted_;
 };
 
 }  // namespace loaderd

@@ -16,6 +16,8 @@ namespace loaderd {
 struct Workspace {
   OpenFiles files;
   Scratch<uint8_t> file;
+  Scratch<uint8_t> annotation_buffer;
+  Bytes annotation;  // the text or label array that was read with `file`
   Decoder decoder;
   Executor executor;
   Mask mask;

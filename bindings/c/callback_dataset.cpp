@@ -1,14 +1,20 @@
 #include <algorithm>
 #include <bit>
+#include <cstdio>
+#include <ranges>
 #include <set>
 
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
+#include "loader/sources/storage_errors.hpp"
 #include "loader/workspace.hpp"
 
 using namespace loaderd;
 
 namespace {
+
+// A callback that returns this very text blames its storage.
+thread_local std::array<char, 1024> storage_failure;
 
 class CallbackDataset final : public Dataset {
  public:
@@ -22,16 +28,18 @@ class CallbackDataset final : public Dataset {
   void produce(const Key& key, SampleWriter& writer, Workspace& workspace) const override {
     std::vector<void*> places;
     places.reserve(fields_.size());
-    for (const Field& field : fields_) {
-      places.push_back(writer.place(places.size(), *field.shape));
-      // What the callback leaves unwritten must not show an earlier batch.
-      std::memset(places.back(), 0, field.shape->bytes(field.dtype));
-    }
+    for (const Field& field : fields_) places.push_back(writer.place(places.size(), *field.shape));
     workspace.clock.enter(Stage::user_code);
     const loaderd_key c_key = from_key(key);
-    if (const char* cause = callback_(context_, &c_key, places.data())) {
-      throw Error(ErrorKind::data, cause);
-    }
+    with_retries([&] {
+      // What the callback leaves unwritten must not show an earlier batch.
+      for (const auto [place, field] : std::views::zip(places, fields_)) {
+        std::memset(place, 0, field.shape->bytes(field.dtype));
+      }
+      if (const char* cause = callback_(context_, &c_key, places.data())) {
+        throw Error(cause == storage_failure.data() ? ErrorKind::storage : ErrorKind::data, cause);
+      }
+    });
   }
 
  private:
@@ -60,6 +68,13 @@ Field read_field(const loaderd_field& field) {
 }
 
 }  // namespace
+
+const char* loaderd_storage_failure(const char* cause) {
+  if (cause == storage_failure.data()) return cause;
+  std::snprintf(storage_failure.data(), storage_failure.size(), "%s",
+                cause == nullptr ? "the storage failed" : cause);
+  return storage_failure.data();
+}
 
 loaderd_status loaderd_dataset_from_callback(uint64_t length, const loaderd_field* fields,
                                              size_t field_count, loaderd_sample_callback callback,

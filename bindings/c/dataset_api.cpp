@@ -81,6 +81,25 @@ loaderd_status loaderd_dataset_open_until(const char* description, int32_t (*sto
   });
 }
 
+loaderd_status loaderd_dataset_index(const loaderd_dataset* dataset, const void** index,
+                                     size_t* bytes) {
+  return guard([&] {
+    const Bytes own = given(dataset, "dataset")->shared.index_bytes;
+    given(bytes, "bytes");
+    *given(index, "index") = own.data();
+    *bytes = own.size();
+  });
+}
+
+loaderd_status loaderd_dataset_from_index(const void* index, size_t bytes,
+                                          loaderd_dataset** dataset) {
+  return guard([&] {
+    given(dataset, "dataset");
+    const auto* first = static_cast<const uint8_t*>(given(index, "index"));
+    *dataset = new loaderd_dataset{SharedDataset::copy({first, bytes})};
+  });
+}
+
 void loaderd_dataset_close(loaderd_dataset* dataset) { delete dataset; }
 
 loaderd_status loaderd_dataset_length(const loaderd_dataset* dataset, uint64_t* length) {

@@ -8,7 +8,7 @@ namespace {
 
 constexpr loaderd_status status_of(ErrorKind kind) { return -1 - static_cast<int>(kind); }
 static_assert(status_of(ErrorKind::argument) == LOADERD_ERROR_ARGUMENT &&
-              status_of(ErrorKind::internal) == LOADERD_ERROR_INTERNAL);
+              status_of(ErrorKind::storage) == LOADERD_ERROR_STORAGE);
 
 thread_local std::string last_message;
 thread_local const char* last_error = "";
@@ -29,7 +29,7 @@ loaderd_status report_current_error() noexcept {
 
 void check_hook(loaderd_status status, const char* hook) {
   if (status >= 0) return;
-  const bool known = status >= LOADERD_ERROR_INTERNAL;
+  const bool known = status >= LOADERD_ERROR_STORAGE;
   fail(known ? static_cast<ErrorKind>(-1 - status) : ErrorKind::internal, "the {} hook failed",
        hook);
 }

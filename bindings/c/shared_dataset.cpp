@@ -14,16 +14,20 @@ constexpr size_t kLargeIndexBytes = size_t{4} << 20;
 
 Value parse(std::string_view description) { return Value::parse(description, "the description"); }
 
+shm::Segment share(Bytes index) {
+  shm::Segment segment = shm::Segment::create("loaderd-index");
+  segment.reserve(0, index.size());
+  const shm::Mapping mapping(segment, index.size());
+  std::copy(index.begin(), index.end(), mapping.data());
+  return segment;
+}
+
 shm::Segment write_index(std::string_view description) {
   IndexWriter index;
   const Value parsed = parse(description);
   index.add_text(description);
   build_index(parsed, index);
-  shm::Segment segment = shm::Segment::create("loaderd-index");
-  segment.reserve(0, index.bytes().size());
-  const shm::Mapping mapping(segment, index.bytes().size());
-  std::copy(index.bytes().begin(), index.bytes().end(), mapping.data());
-  return segment;
+  return share(index.bytes());
 }
 
 }  // namespace
@@ -34,6 +38,8 @@ SharedDataset SharedDataset::build(std::string_view description) {
   if (index.size() > kLargeIndexBytes) malloc_trim(0);
   return open(std::move(index));
 }
+
+SharedDataset SharedDataset::copy(Bytes index) { return open(share(index)); }
 
 SharedDataset SharedDataset::open(shm::Segment index) {
   struct Opened {
@@ -48,10 +54,11 @@ SharedDataset SharedDataset::open(shm::Segment index) {
   // A Python dataset may read this one from a forked worker.
   opened->mapping.pin();
   shm::untrack_descriptor(opened->segment.descriptor());
-  IndexReader reader({opened->mapping.data(), opened->mapping.size()});
+  const Bytes bytes(opened->mapping.data(), opened->mapping.size());
+  IndexReader reader(bytes);
   const std::string_view description = reader.next_text();
   opened->dataset = open_dataset(parse(description), reader);
-  return {{opened, opened->dataset.get()}, {opened, &opened->segment}, description};
+  return {{opened, opened->dataset.get()}, {opened, &opened->segment}, description, bytes};
 }
 
 }  // namespace loaderd

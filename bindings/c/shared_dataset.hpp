@@ -15,9 +15,12 @@ struct SharedDataset {
   // The description and the index. Null for a dataset that only a forked process can reach.
   std::shared_ptr<const shm::Segment> index;
   std::string_view description;  // lies in the index
+  Bytes index_bytes;
 
   // Looks at the files.
   static SharedDataset build(std::string_view description);
+  // From a copy of another's index.
+  static SharedDataset copy(Bytes index);
   // Reads only the segment.
   static SharedDataset open(shm::Segment index);
 };

@@ -171,19 +171,27 @@ class Loader {
     using value_type = Batch;
     using difference_type = std::ptrdiff_t;
 
-    explicit Iterator(Loader& loader) : loader_(&loader) { ++*this; }
-    Batch& operator*() const { return *batch_; }
+    explicit Iterator(Loader& loader) : loader_(&loader) {}
+    Batch& operator*() const { return *current(); }
     Iterator& operator++() {
-      batch_.reset();
-      batch_ = loader_->next();
+      current().reset();
+      taken_ = false;
       return *this;
     }
     void operator++(int) { ++*this; }
-    bool operator==(std::default_sentinel_t) const { return !batch_; }
+    bool operator==(std::default_sentinel_t) const { return !current(); }
 
    private:
+    // A batch is taken only once it is looked at, since views::take steps past its last one.
+    std::optional<Batch>& current() const {
+      if (!taken_) batch_ = loader_->next();
+      taken_ = true;
+      return batch_;
+    }
+
     Loader* loader_;
     mutable std::optional<Batch> batch_;
+    mutable bool taken_ = false;
   };
 
   explicit Loader(const Dataset& dataset, const std::string& options = "{}",

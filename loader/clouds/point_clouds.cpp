@@ -123,13 +123,14 @@ class PointClouds final : public Dataset {
   Hash ops_hash_;
 };
 
+constexpr const char* kNameRule = "only .npy and .bin files are taken";
 bool is_cloud_name(std::string_view name) { return has_extension(name, {".npy", ".bin"}); }
 
 void build_cloud_index(const Value& arguments, IndexWriter& index) {
   const std::string root = expand_home(arguments["root"].text());
   const Listing listing = list_folder(root);
   LabelledFiles::Builder list = list_class_folders(
-      root, listing, choose_classes(arguments["classes"], root, listing), is_cloud_name);
+      root, listing, choose_classes(arguments["classes"], root, listing), is_cloud_name, kNameRule);
   const auto loose = std::ranges::find_if(listing.files, is_cloud_name);
   if (loose != listing.files.end() && arguments["classes"].is_null()) {
     if (!list.labels.empty()) {
@@ -138,7 +139,7 @@ void build_cloud_index(const Value& arguments, IndexWriter& index) {
            "names as `classes`, or classes=[\".\"] to load all as one class",
            root, *loose);
     }
-    list = list_class_folders(root, listing, {kWholeRoot}, is_cloud_name);
+    list = list_class_folders(root, listing, {kWholeRoot}, is_cloud_name, kNameRule);
   }
   if (list.labels.empty()) fail(ErrorKind::data, "{} has no .npy or .bin files", root);
   list.write(index);

@@ -83,10 +83,14 @@ class BmpCodec final : public RasterCodec {
     return load<T>(bytes(offset, sizeof(T)));
   }
 
-  Raster stored_rows(size_t offset) const {
+  Raster stored_rows(size_t offset) {
     const size_t row_bytes = (static_cast<size_t>(size_.width) * depth_ + 7) / 8;
     const size_t stride = round_up(row_bytes, 4);
-    return {.data = bytes(offset, stride * (size_.height - 1) + row_bytes),
+    const size_t count = stride * (size_.height - 1) + row_bytes;
+    const Bytes stored = file_.subspan(std::min(offset, file_.size()));
+    return {.data = load_truncated && stored.size() < count
+                        ? complete_rows(stored, stride, size_.height)
+                        : bytes(offset, count),
             .stride = static_cast<ptrdiff_t>(stride),
             .size = size_,
             .bits = depth_,

@@ -7,12 +7,13 @@
 
 namespace loaderd {
 
-Size Decoder::open(Bytes file, bool apply_exif) {
+Size Decoder::open(Bytes file, bool apply_exif, bool load_truncated) {
   const FileFormat format = identify_format(file);
   std::unique_ptr<RasterCodec>& raster_codec = raster_codecs_[static_cast<size_t>(format)];
   if (!raster_codec) raster_codec = make_raster_codec(format);
   if (!raster_codec && !jpeg_codec_) jpeg_codec_ = make_jpeg_codec();
   codec_ = raster_codec ? raster_codec.get() : jpeg_codec_.get();
+  codec_->load_truncated = load_truncated;
 
   file_ = file;
   const Size size = codec_->open(file);

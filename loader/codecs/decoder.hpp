@@ -12,7 +12,7 @@ class Decoder {
  public:
   // With `apply_exif`, the size, windows and pixels are those of the upright picture. A TIFF file
   // is always made upright, as in Pillow.
-  Size open(Bytes file, bool apply_exif);
+  Size open(Bytes file, bool apply_exif, bool load_truncated = false);
   DecodePath decode(Box window, RowSink& sink);
   // The open file, or nothing if its pixels have to be turned.
   Bytes upright_file() const { return orientation_.is_upright() ? file_ : Bytes(); }

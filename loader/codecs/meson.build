@@ -7,6 +7,7 @@ core_sources += files(
   'file_format.cpp',
   'mask_decoder.cpp',
   'png.cpp',
+  'png_mending.cpp',
   'png_rows.cpp',
   'pnm.cpp',
   'raster.cpp',

@@ -1,4 +1,5 @@
 #include "loader/codecs/png_chunks.hpp"
+#include "loader/codecs/png_mending.hpp"
 #include "loader/codecs/png_rows.hpp"
 #include "loader/codecs/raster_codecs.hpp"
 
@@ -53,6 +54,20 @@ class PngCodec final : public RasterCodec {
   }
 
   Raster read() override {
+    try {
+      return read_sound_file();
+    } catch (const Error&) {
+      if (!load_truncated) throw;
+    }
+    mended_ = mend_png(
+        file_, {header_.width, header_.height, samples_of(header_.color_type) * header_.bit_depth,
+                header_.interlace_method != SPNG_INTERLACE_NONE});
+    open(mended_);
+    return read_sound_file();
+  }
+
+ private:
+  Raster read_sound_file() {
     check_pixel_chunks(file_);
     Raster raster{.size = size(),
                   .color = color(),
@@ -71,7 +86,6 @@ class PngCodec final : public RasterCodec {
     return raster;
   }
 
- private:
   const uint8_t* read_with_libspng(size_t bytes) {
     uint8_t* pixels = pixels_.reserve(bytes);
     // libspng merges the passes of an interlaced file into the bits that are already there.
@@ -100,6 +114,7 @@ class PngCodec final : public RasterCodec {
 
   std::unique_ptr<spng_ctx, decltype(&spng_ctx_free)> context_{nullptr, spng_ctx_free};
   Bytes file_;
+  std::vector<uint8_t> mended_;
   PngRows rows_;
   spng_ihdr header_{};
   Palette palette_{};

@@ -83,12 +83,18 @@ class PnmCodec final : public RasterCodec {
     }
   }
 
-  Raster read_binary() const {
+  Raster read_binary() {
     Raster raster = raster_;
     raster.stride = (int64_t{raster.size.width} * raster.samples * raster.bits + 7) / 8;
     // One space ends the header.
-    if (rest_.size() <= static_cast<size_t>(raster.stride) * raster.size.height) fail_truncated();
-    raster.data = bytes_of(rest_).data() + 1;
+    if (rest_.empty()) fail_truncated();
+    const Bytes stored = bytes_of(rest_).subspan(1);
+    raster.data = stored.data();
+    if (stored.size() < static_cast<size_t>(raster.stride) * raster.size.height) {
+      if (!load_truncated) fail_truncated();
+      raster.data =
+          complete_rows(stored, raster.stride, raster.size.height, raster.inverted ? 0xFF : 0);
+    }
     if (kind_ == kFloats) {
       raster.data = raster.row(raster.size.height - 1);
       raster.stride = -raster.stride;

@@ -151,4 +151,11 @@ DecodePath RasterCodec::decode(Box window, RowSink& sink) {
   return DecodePath::other_format;
 }
 
+const uint8_t* RasterCodec::complete_rows(Bytes stored, size_t stride, size_t rows, uint8_t blank) {
+  const size_t kept = std::min(stored.size() / stride, rows) * stride;
+  uint8_t* const first = completed_.reserve(stride * rows);
+  std::fill(std::copy_n(stored.data(), kept, first), first + stride * rows, blank);
+  return first;
+}
+
 }  // namespace loaderd

@@ -52,7 +52,12 @@ class RasterCodec : public Codec {
   // A turn that belongs to the format, and so is applied whether or not EXIF is asked for.
   virtual Orientation orientation() const { return {}; }
 
+ protected:
+  // For `load_truncated`: the whole rows among the `stored` bytes, and `blank` bytes for the rest.
+  const uint8_t* complete_rows(Bytes stored, size_t stride, size_t rows, uint8_t blank = 0);
+
  private:
+  Scratch<uint8_t> completed_;
   Image band_;
 };
 

@@ -5,6 +5,7 @@
 #include "loader/lists/labels.hpp"
 #include "loader/lists/layout.hpp"
 #include "loader/sources/file.hpp"
+#include "loader/sources/folder_walk.hpp"
 #include "loader/sources/image_files.hpp"
 #include "loader/sources/text.hpp"
 
@@ -20,10 +21,24 @@ const std::string& cell(const Row& row, size_t column, const char* what) {
   if (column >= row.cells.size() || row.cells[column].empty()) {
     fail(ErrorKind::data, "line {} has no {}", row.line, what);
   }
-  if (row.cells[column].contains('\n')) {
-    fail(ErrorKind::data, "line {} has a quote that is not closed", row.line);
-  }
+  if (row.cells[column].contains('\n')) fail_for_stray_quote(row.line);
   return row.cells[column];
+}
+
+// A quoted cell may go on in the next line, but not if that would swallow another row.
+void refuse_swallowed_rows(const Row& row, char separator, const std::string& root) {
+  for (const std::string& text : row.cells) {
+    if (text.contains('\n') && text.contains(separator) && names_an_image(text, separator, root)) {
+      fail_for_stray_quote(row.line);
+    }
+  }
+}
+
+// Blanks part what follows the path only under several headings, since a label may have its own.
+Row split_after_path(const Row& row) {
+  Row split{row.line, {row.cells.front()}};
+  if (row.cells.size() > 1) split.cells.append_range(words_of(row.cells[1]));
+  return split;
 }
 
 LabelledFiles::Builder parse_text(std::string_view text, const std::string& root,
@@ -33,8 +48,12 @@ LabelledFiles::Builder parse_text(std::string_view text, const std::string& root
   Labels labels;
   std::string first_path;
   bool found_a_file = false;
-  for (const Row& row : read_rows(layout.body, layout.first_line, layout.separator)) {
-    if (row.cells == layout.header) continue;  // lists joined end to end
+  const bool has_more_words = layout.separator == kBlanks && layout.column_count > 2;
+  for (const Row& as_read : read_rows(layout.body, layout.first_line, layout.separator)) {
+    if (as_read.cells == layout.header_row) continue;  // lists joined end to end
+    refuse_swallowed_rows(as_read, layout.separator, root);
+    const Row split = has_more_words ? split_after_path(as_read) : Row();
+    const Row& row = has_more_words ? split : as_read;
     if (row.cells.size() > layout.column_count) {
       fail(ErrorKind::data, "line {} has {} columns, but line {} has {}", row.line,
            row.cells.size(), layout.first_line, layout.column_count);
@@ -42,6 +61,11 @@ LabelledFiles::Builder parse_text(std::string_view text, const std::string& root
     const std::string path = to_path(cell(row, layout.path_column, "path"));
     if (!is_utf8(path) && !is_file(root, path)) {
       fail(ErrorKind::data, "line {} has a path that is not UTF-8; {}", row.line, kSaveAsUtf8);
+    }
+    // Such as a spreadsheet's row of totals.
+    if (is_image_name(first_path) && path.find_first_of("./") == path.npos &&
+        !is_file(root, path)) {
+      fail(ErrorKind::data, "line {} names {}, which is not a file", row.line, in_quotes(path));
     }
     if (layout.label_column) {
       const std::string& label = cell(row, *layout.label_column, "label");
@@ -89,7 +113,8 @@ const DatasetRegistration registration({"FileList",
                                          {"classes", "null"},
                                          {"image", "null"},
                                          {"label", "null"},
-                                         {"exif", "false"}},
+                                         {"exif", "false"},
+                                         {"load_truncated", "false"}},
                                         build_list_index,
                                         open_image_files});
 

@@ -19,9 +19,12 @@ class Labels {
  private:
   struct Distinct {
     std::string text;
-    size_t line;  // of its first use
+    std::string seen;  // the same for texts that look alike
+    size_t line;       // of its first use
   };
 
+  void require_plain_name(const Distinct& label, bool among_numbers) const;
+  void refuse_splits() const;
   std::vector<std::string> find_classes() const;
   std::vector<int64_t> number(const std::vector<std::string>& classes) const;
 

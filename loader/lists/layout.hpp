@@ -16,6 +16,7 @@ struct Layout {
   std::string_view body;  // from the first row of data on
   size_t first_line = 1;  // of the body
   std::vector<std::string> header;
+  std::vector<std::string> header_row;  // as `read_rows` gives it
   size_t column_count = 0;
   size_t path_column = 0;
   std::optional<size_t> label_column;
@@ -24,5 +25,7 @@ struct Layout {
 // With the backslashes that Windows writes made slashes.
 std::string to_path(std::string cell);
 bool is_file(const std::string& root, const std::string& path);
+// Whether some cell would, if quotes meant nothing.
+bool names_an_image(std::string_view text, char separator, const std::string& root);
 
 }  // namespace loaderd::lists

@@ -2,6 +2,9 @@
 
 #include <csv.h>
 
+#include <iomanip>
+#include <sstream>
+
 #include "loader/error.hpp"
 #include "loader/sources/folder_walk.hpp"
 #include "loader/sources/text.hpp"
@@ -76,12 +79,26 @@ std::generator<const Row&> read_rows(std::string_view text, size_t first_line, c
       row.cells.push_back(unquote(line.substr(path_end(line))));
     } else {
       for (; !csv.read(take_line(text), row.cells); ++next_line) {
-        if (text.empty()) fail(ErrorKind::data, "line {} has a quote that is not closed", row.line);
+        if (text.empty()) fail_for_stray_quote(row.line);
       }
     }
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     if (!row.cells.empty()) co_yield row;
   }
+}
+
+std::vector<std::string> words_of(std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  std::vector<std::string> words;
+  for (std::string word; stream >> std::quoted(word);) words.push_back(word);
+  return words;
+}
+
+void fail_for_stray_quote(size_t line) {
+  fail(ErrorKind::data,
+       "line {} has a quote that is not closed on that line; remove it, or put its cell in quotes "
+       "and write it twice",
+       line);
 }
 
 }  // namespace loaderd::lists

@@ -19,4 +19,9 @@ struct Row {
 // data Error for a quote that is never closed.
 std::generator<const Row&> read_rows(std::string_view text, size_t first_line, char separator);
 
+// What stands between blanks, or between a pair of quotes.
+std::vector<std::string> words_of(std::string_view text);
+
+[[noreturn]] void fail_for_stray_quote(size_t line);
+
 }  // namespace loaderd::lists

@@ -2,6 +2,7 @@
 
 #include "loader/joined.hpp"
 #include "loader/mixtures/balance.hpp"
+#include "loader/sources/text.hpp"
 
 namespace loaderd {
 namespace {
@@ -23,6 +24,12 @@ void merge_fields(std::vector<Field>& common, const std::vector<Field>& fields, 
            "mix: '{}' has different element types in datasets 0 and {}; end their transforms alike",
            field.name, number);
     }
+    if (kept.channels_last != field.channels_last) {
+      fail(ErrorKind::argument,
+           "mix: '{}' has different layouts in datasets 0 and {}; give both the same "
+           "`channels_last`",
+           field.name, number);
+    }
   }
 }
 
@@ -42,6 +49,7 @@ class Mix final : public Composite {
       merge_fields(common, parts_[number]->fields(), number);
       total = std::min<uint64_t>(total + parts_[number]->length(), INT64_MAX);
     }
+    if (!arguments["different_classes"].boolean()) require_same_classes();
     source_field_ = common.size();
     set_length(arguments["length"], total);
   }
@@ -118,6 +126,28 @@ class Mix final : public Composite {
     }
   }
 
+  // A part may lack the last of another's classes, or name none.
+  void require_same_classes() const {
+    std::vector<std::string> known;
+    size_t known_from = 0;
+    for (size_t number = 0; number < parts_.size(); ++number) {
+      if (weights_[number] == 0) continue;
+      std::vector<std::string> names = parts_[number]->classes();
+      const auto [theirs, its] = std::ranges::mismatch(known, names);
+      if (theirs != known.end() && its != names.end()) {
+        fail(
+            ErrorKind::argument,
+            "mix: the label {} is {} in dataset {}, but {} in dataset {}; give every part the same "
+            "`classes`, or pass different_classes=True if each part's labels are meant to be its "
+            "own",
+            theirs - known.begin(), in_quotes(*theirs), known_from, in_quotes(*its), number);
+      }
+      if (names.size() <= known.size()) continue;
+      known = std::move(names);
+      known_from = number;
+    }
+  }
+
   void write_source(const Key& key, SampleWriter& writer) const {
     *static_cast<int64_t*>(writer.place(source_field_, {})) = key.source;
   }
@@ -130,7 +160,7 @@ class Mix final : public Composite {
 const DatasetRegistration registration(
     {"mix",
      "One shuffled stream of several datasets, in the shares that `weights` lists.",
-     {{"datasets"}, {"weights"}, {"length", "null"}},
+     {{"datasets"}, {"weights"}, {"length", "null"}, {"different_classes", "false"}},
      [](const Value& arguments, IndexWriter& index) {
        for (const Value& description : arguments["datasets"].list())
          build_index(description, index);

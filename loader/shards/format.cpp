@@ -26,6 +26,10 @@ Bytes Scanner::read(ByteRange range) {
   return {buffer_.data() + (range.offset - buffered_.offset), range.bytes};
 }
 
+Bytes Scanner::read_start(ByteRange range) {
+  return read({range.offset, std::min(range.bytes, kWindowBytes / 2)});
+}
+
 void Scanner::require_whole(ByteRange record) const {
   if (record.bytes > kMaxRecordBytes) {
     fail(ErrorKind::data, "the record at byte {} is past the limit of {} bytes a sample",
@@ -51,7 +55,7 @@ void Contents::add_fault(const std::string& cause) {
 Contents scan(const Format& format, const File& shard, std::atomic<float>& fraction_done) {
   Scanner scanner(shard, fraction_done);
   Contents contents;
-  format.scan(scanner, contents);
+  if (scanner.size() > 0) format.scan(scanner, contents);
   if (!contents.faulty.empty() && contents.faulty.size() == contents.records.size()) {
     throw Error(ErrorKind::data, contents.first_fault);
   }

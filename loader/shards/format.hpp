@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "loader/error.hpp"
+#include "loader/hash.hpp"
 #include "loader/index.hpp"
 #include "loader/sources/file.hpp"
 #include "loader/value.hpp"
@@ -13,10 +14,13 @@
 namespace loaderd::shards {
 
 // Raise it with any change to what a scan finds or how Contents is written.
-inline constexpr uint64_t kIndexVersion = 1;
+inline constexpr uint64_t kIndexVersion = 2;
 
 // Stands in the targets for the label of a record that has a fault.
 inline constexpr int64_t kUnknownLabel = -1;
+
+// The most zeros that an archiver pads its output with. More are what a download left unwritten.
+inline constexpr uint64_t kMaxPaddingBytes = 1 << 20;
 
 struct ByteRange {
   uint64_t offset = 0;
@@ -34,6 +38,8 @@ class Scanner {
   uint64_t size() const { return size_; }
   // Valid until the next call.
   Bytes read(ByteRange range);
+  // As much of the range's start as costs little more than the header before it.
+  Bytes read_start(ByteRange range);
   // Throws a data Error unless the file holds all of the record, and it is within the limit.
   void require_whole(ByteRange record) const;
 
@@ -53,6 +59,7 @@ struct Contents {
   StringTable::Builder names;
   uint64_t label_array_length = 0;  // the longest, if `labels` cannot hold them
   std::string notice;               // a warning for every run
+  Hash content;                     // of enough of each record to tell it from another of its size
   // Records that keep their place but cannot be read, and why.
   std::vector<uint64_t> faulty;
   StringTable::Builder faults;
@@ -69,6 +76,8 @@ class Format {
   static constexpr uint64_t kHeadBytes = 512;
 
   virtual ~Format() = default;
+  // As in "it is not a tar file".
+  virtual const char* name() const = 0;
   // Differs whenever `scan` could.
   virtual std::string settings() const = 0;
   // Asked before looking for compression, since a plain shard can begin as a gzip file does.

@@ -73,6 +73,8 @@ struct Layout {
 
 class RecordIO final : public Format {
  public:
+  const char* name() const override { return "RecordIO"; }
+
   std::string settings() const override { return "RecordIO"; }
 
   bool recognises(Bytes head) const override {
@@ -83,6 +85,7 @@ class RecordIO final : public Format {
     bool all_whole_numbers = true;
     for (uint64_t offset = 0; offset < shard.size();) {
       const Record record = walk(offset, shard);
+      contents.content.add(shard.read_start(record.frames));
       all_whole_numbers &= add(record, contents);
       offset = record.frames.end();
     }

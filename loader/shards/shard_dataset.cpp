@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "loader/byte_order.hpp"
 #include "loader/hash.hpp"
-#include "loader/shards/shard_index.hpp"
+#include "loader/shards/shard_reader.hpp"
 #include "loader/sources/image_dataset.hpp"
 #include "loader/workspace.hpp"
 
@@ -15,6 +16,7 @@ class ShardDataset final : public ImageDataset {
   ShardDataset(const Value& arguments, std::unique_ptr<Format> format, IndexReader& index)
       : ImageDataset(arguments), format_(std::move(format)), index_(index) {
     for (const Shard& shard : index_.shards) {
+      readers_.emplace_back(shard, *format_);
       label_array_length_ =
           std::max<int64_t>(label_array_length_, shard.table.summary.label_array_length);
     }
@@ -52,11 +54,20 @@ class ShardDataset final : public ImageDataset {
     if (const std::string_view fault = shard.table.fault(record); !fault.empty()) {
       throw Error(ErrorKind::data, std::string(fault));
     }
-    const auto file = workspace.files.open(std::string(shard.data_path));
-    if (file->size() != shard.table.summary.file_bytes) {
-      fail(ErrorKind::data, "the file has changed since the dataset was opened");
-    }
-    return format_->read_image(*file, shard.table.records[record], workspace.file);
+    Bytes image;
+    const auto read_parts = [&](const File& file) {
+      const ByteRange range = shard.table.records[record];
+      image = format_->read_image(file, range, workspace.file);
+      Scratch<uint8_t>& buffer = workspace.annotation_buffer;
+      if (has_text()) {
+        const ByteRange text = shard.table.texts[record];
+        workspace.annotation = file.read(text.offset, text.bytes, buffer);
+      } else if (label_array_length_ > 0) {
+        workspace.annotation = format_->read_label_array(file, range, buffer);
+      }
+    };
+    readers_[&shard - index_.shards.data()].read(workspace.files, std::cref(read_parts));
+    return image;
   }
 
   bool has_text() const { return !index_.shards.front().table.texts.empty(); }
@@ -74,15 +85,11 @@ class ShardDataset final : public ImageDataset {
     ImageDataset::write_annotations(index, writer, workspace);
     if (!has_text() && label_array_length_ == 0) return;
     const size_t field = targets().empty() ? 1 : 2;
-    const auto [shard, record] = locate(index);
-    const auto file = workspace.files.open(std::string(shard.data_path));
-    Scratch<uint8_t> buffer;
     if (has_text()) {
-      const ByteRange range = shard.table.texts[record];
-      const Bytes text = file->read(range.offset, range.bytes, buffer);
+      const Bytes text = workspace.annotation;
       std::ranges::copy(text, static_cast<uint8_t*>(writer.place(field, {std::ssize(text)})));
     } else {
-      const Bytes labels = format_->read_label_array(*file, shard.table.records[record], buffer);
+      const Bytes labels = workspace.annotation;
       auto* row = static_cast<float*>(writer.place(field, {label_array_length_}));
       for (size_t at = 0; at < static_cast<size_t>(label_array_length_); ++at) {
         row[at] = at < labels.size() / sizeof *row ? load<float>(&labels[at * sizeof *row]) : NAN;
@@ -92,6 +99,7 @@ class ShardDataset final : public ImageDataset {
 
   std::unique_ptr<Format> format_;
   ShardIndex index_;
+  std::deque<ShardReader> readers_;
   int64_t label_array_length_ = 0;
 };
 
@@ -99,11 +107,12 @@ template <std::unique_ptr<Format> (*kMakeFormat)(const Value&)>
 DatasetKind shard_kind(const char* name, const char* summary, const Parameters& own) {
   Parameters parameters{{"paths"}, {"transform", "null"}};
   parameters.append_range(own);
-  parameters.push_back({"exif", "false"});
+  parameters.append_range(
+      Parameters{{"exif", "false"}, {"load_truncated", "false"}, {"allow_empty", "false"}});
   return {name, summary, parameters,
           [](const Value& arguments, IndexWriter& index) {
             const Pipeline checked_before_a_long_scan(arguments["transform"]);
-            build_shard_index(arguments["paths"], *kMakeFormat(arguments), index);
+            build_shard_index(arguments, *kMakeFormat(arguments), index);
           },
           [](const Value& arguments, IndexReader& index) -> std::unique_ptr<Dataset> {
             return std::make_unique<ShardDataset>(arguments, kMakeFormat(arguments), index);

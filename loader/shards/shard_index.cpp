@@ -6,6 +6,7 @@
 #include "loader/shards/shard_paths.hpp"
 #include "loader/shards/shard_scan.hpp"
 #include "loader/shards/unpack.hpp"
+#include "loader/sources/storage_errors.hpp"
 
 namespace loaderd::shards {
 namespace {
@@ -16,18 +17,25 @@ struct Source {
   Scan scan;
 };
 
-std::vector<Source> scan_all(const std::vector<std::string>& paths, const Format& format) {
+std::vector<Source> scan_all(const std::vector<std::string>& paths, const Format& format,
+                             bool allow_empty) {
   const Cache cache;
   std::vector<Source> sources(paths.size());
   share_work("unpacking", paths, [&](const Attempt& attempt) {
     const std::string& path = paths[attempt.shard];
+    if (const auto status = status_of(path);
+        status && S_ISREG(status->st_mode) && status->st_size == 0 && !allow_empty) {
+      fail(ErrorKind::data,
+           "it has no bytes, as after a failed download; fetch it again, or pass allow_empty=True "
+           "if it was written with no samples");
+    }
     const auto data_path = unpacked_path(path, format, cache, attempt);
     if (data_path) sources[attempt.shard] = {path, *data_path};
     return data_path.has_value();
   });
   share_work("indexing", paths, [&](const Attempt& attempt) {
     Source& source = sources[attempt.shard];
-    auto scan = Scan::load_or_make(source.data_path, format, cache, attempt);
+    auto scan = Scan::load_or_make(File(source.data_path), format, cache, attempt);
     if (scan) source.scan = std::move(*scan);
     return scan.has_value();
   });
@@ -65,9 +73,9 @@ void require_same_fields(const Source& one, const Source& other) {
 
 }  // namespace
 
-void build_shard_index(const Value& paths, const Format& format, IndexWriter& index) {
-  const std::vector<std::string> expanded = expand_paths(paths);
-  std::vector<Source> sources = scan_all(expanded, format);
+void build_shard_index(const Value& arguments, const Format& format, IndexWriter& index) {
+  const std::vector<std::string> expanded = expand_paths(arguments["paths"]);
+  std::vector<Source> sources = scan_all(expanded, format, arguments["allow_empty"].boolean());
   report(sources);
   std::erase_if(sources, [](const Source& source) { return source.scan.header().count == 0; });
   if (sources.empty()) {

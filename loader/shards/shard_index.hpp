@@ -22,7 +22,7 @@ struct ShardIndex {
   std::vector<Shard> shards;  // none is empty
 };
 
-// Scans the shards that the cache does not know as they now are.
-void build_shard_index(const Value& paths, const Format& format, IndexWriter& index);
+// Scans the shards that the cache does not know as they now are. Reads `paths` and `allow_empty`.
+void build_shard_index(const Value& arguments, const Format& format, IndexWriter& index);
 
 }  // namespace loaderd::shards

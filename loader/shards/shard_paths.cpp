@@ -1,12 +1,16 @@
 #include "loader/shards/shard_paths.hpp"
 
+#include <dirent.h>
 #include <glob.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <ranges>
 
 #include "loader/error.hpp"
+#include "loader/shards/shard_series.hpp"
+#include "loader/sources/storage_errors.hpp"
 #include "loader/sources/text.hpp"
 
 namespace loaderd::shards {
@@ -63,9 +67,40 @@ Names expand_braces(std::string_view rest) {
   return names;
 }
 
-bool exists(const std::string& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
+bool exists(const std::string& path) { return status_of(path).has_value(); }
+
+// glob takes a failed readdir for the end of a folder, and a failed stat for an absent file.
+thread_local int storage_errno = 0;
+
+template <auto kCall, class... Arguments>
+auto noting_failure(Arguments... arguments) {
+  errno = 0;
+  const auto result = kCall(arguments...);
+  if (errno != 0 && kind_of_errno(errno) != ErrorKind::data) storage_errno = errno;
+  return result;
+}
+
+Names glob_once(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  found.gl_opendir = [](const char* path) -> void* { return noting_failure<opendir>(path); };
+  found.gl_readdir = [](void* folder) {
+    return noting_failure<readdir>(static_cast<DIR*>(folder));
+  };
+  found.gl_closedir = [](void* folder) { closedir(static_cast<DIR*>(folder)); };
+  found.gl_stat = noting_failure<stat, const char*, struct stat*>;
+  found.gl_lstat = noting_failure<lstat, const char*, struct stat*>;
+  const auto stop_if_unreadable = [](const char*, int cause) -> int {
+    return cause != ENOENT && cause != ENOTDIR;
+  };
+  storage_errno = 0;
+  const int status =
+      glob(pattern.c_str(), GLOB_NOSORT | GLOB_TILDE | GLOB_ALTDIRFUNC, stop_if_unreadable, &found);
+  errno = storage_errno;
+  if (errno != 0) fail_with_errno("list the files that match", pattern);
+  if (status == GLOB_NOMATCH) fail(ErrorKind::data, "no file matches {}", pattern);
+  if (status != 0) fail(ErrorKind::data, "cannot list every folder that {} matches", pattern);
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
 Names match(const std::string& pattern) {
@@ -77,16 +112,8 @@ Names match(const std::string& pattern) {
   if (pattern.contains("**")) {
     fail(ErrorKind::argument, "{} has `**`; write one `*/` for each level of folders", pattern);
   }
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  const auto stop_if_unreadable = [](const char*, int cause) -> int {
-    return cause != ENOENT && cause != ENOTDIR;
-  };
-  const int status = glob(pattern.c_str(), GLOB_NOSORT | GLOB_TILDE, stop_if_unreadable, &found);
-  if (status == GLOB_NOMATCH) fail(ErrorKind::data, "no file matches {}", pattern);
-  if (status != 0) fail(ErrorKind::data, "cannot list every folder that {} matches", pattern);
+  Names paths = with_retries([&] { return glob_once(pattern); });
   // By bytes, because glob's own order follows the locale.
-  Names paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   std::ranges::sort(paths);
   return paths;
 }
@@ -104,21 +131,22 @@ Names patterns_in(const std::string& text) {
 }  // namespace
 
 std::vector<std::string> expand_paths(const Value& paths) {
-  Names found;
+  std::vector<Match> found;
   for (const Value& item : paths.one_or_many()) {
     for (const std::string& pattern : patterns_in(item.text())) {
       for (const std::string& path : match(pattern)) {
         // Reading all that a folder holds would mix its training and test splits.
-        if (fs::is_directory(path)) {
+        if (const auto status = status_of(path); status && S_ISDIR(status->st_mode)) {
           fail(ErrorKind::argument, "{0} is a folder; name its shards, as in {0}/train-*", path);
         }
-        found.push_back(fs::absolute(path));
+        found.push_back({fs::absolute(path), fs::path(pattern).filename()});
       }
       check_count(found.size());
     }
   }
   if (found.empty()) paths.reject("a path, a pattern or a list of one or more");
-  return found;
+  require_whole_series(found);
+  return {std::from_range, found | std::views::transform(&Match::path)};
 }
 
 }  // namespace loaderd::shards

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "loader/shards/cache.hpp"
+#include "loader/shards/finding.hpp"
 #include "loader/shards/format.hpp"
 #include "loader/shards/shared_work.hpp"
 
@@ -23,22 +23,22 @@ class Scan {
   };
 
   // Absent if another process is scanning the shard.
-  static std::optional<Scan> load_or_make(const std::string& path, const Format& format,
+  static std::optional<Scan> load_or_make(const File& shard, const Format& format,
                                           const Cache& cache, const Attempt& attempt);
 
   Header header() const;
   // Why it could not be kept for the next run, or nothing.
-  const std::string& cache_failure() const { return cache_failure_; }
+  const std::string& cache_failure() const { return finding_.cache_failure; }
 
  private:
-  std::vector<uint8_t> bytes_;
-  std::string cache_failure_;
+  Finding finding_;
 };
 
 // The part that workers need.
 struct RecordTable {
   struct Summary {
-    uint64_t file_bytes;
+    uint64_t stamp;     // of the file that was scanned
+    uint64_t identity;  // of all that the scan found, which outlasts a touch or a faithful copy
     uint64_t label_array_length;
     uint64_t fingerprint;  // of the records' sizes, names and labels
   };

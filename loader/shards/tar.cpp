@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include <algorithm>
+#include <bit>
 #include <clocale>
 #include <unordered_map>
 
@@ -11,6 +12,8 @@ namespace loaderd::shards {
 namespace {
 
 constexpr uint64_t kBlockBytes = 512;
+constexpr uint64_t kEndMarkerBytes = 2 * kBlockBytes;
+constexpr uint64_t kUsualRecordBytes = 20 * kBlockBytes;
 constexpr size_t kMagicOffset = 257;
 
 // libarchive converts names to the thread's locale. In this one it leaves their bytes alone.
@@ -94,24 +97,76 @@ const char* unreadable_as(archive_entry* entry) {
   return archive_entry_sparse_count(entry) > 0 ? "a sparse file" : nullptr;
 }
 
+// The oldest format has no magic word, only this.
+bool has_header_checksum(Bytes header) {
+  constexpr size_t kOffset = 148;
+  constexpr size_t kBytes = 8;
+  uint64_t sum = 0;
+  for (size_t at = 0; at < kBlockBytes; ++at) sum += at - kOffset < kBytes ? ' ' : header[at];
+  const std::string digits(text_of(header.subspan(kOffset, kBytes)));
+  return std::strtoull(digits.c_str(), nullptr, 8) == sum;
+}
+
+// In whole blocks. It gives up once they are too many for padding.
+uint64_t count_zeros(Scanner& shard, uint64_t offset) {
+  uint64_t count = 0;
+  while (offset + count < shard.size() && count <= kEndMarkerBytes + kMaxPaddingBytes) {
+    const Bytes block =
+        shard.read({offset + count, std::min(kBlockBytes, shard.size() - offset - count)});
+    if (std::ranges::any_of(block, std::identity())) break;
+    count += block.size();
+  }
+  return count;
+}
+
+// Zeros in place of a header end an archive, so a hole in the file would pass for the end of one.
+// A real end is the marker, and padding up to a whole record.
+// `start` is where the archive began, and moves on if another follows.
+void refuse_hole(Scanner& shard, uint64_t offset, uint64_t& start) {
+  const uint64_t zeros = count_zeros(shard, offset);
+  if (zeros == 0) return;
+  const uint64_t padding = zeros - std::min(zeros, kEndMarkerBytes);
+  const bool is_last = offset + zeros == shard.size();
+  if (padding < kUsualRecordBytes &&
+      (is_last || padding == 0 || (offset + zeros - start) % kUsualRecordBytes == 0)) {
+    start = offset + zeros;
+    return;
+  }
+  // `tar -b` makes larger records.
+  const uint64_t record = std::bit_ceil(padding + 1);
+  if (is_last && record <= kMaxPaddingBytes && shard.size() % record == 0) {
+    return;
+  }
+  fail(ErrorKind::data,
+       "it has only zeros where a header should be, from byte {}, as an unfinished download or "
+       "copy leaves; fetch it again, or pack it anew if the zeros are padding",
+       offset);
+}
+
 }  // namespace
 
 bool is_tar(Bytes head) {
-  return head.size() >= kBlockBytes && text_of(head).substr(kMagicOffset).starts_with("ustar");
+  return head.size() >= kBlockBytes &&
+         (text_of(head).substr(kMagicOffset).starts_with("ustar") || has_header_checksum(head));
 }
 
-std::vector<TarMember> list_tar(Scanner& shard) {
+std::vector<TarMember> list_tar(Scanner& shard, Hash& content) {
   std::vector<TarMember> members;
   std::unordered_map<std::string, size_t> numbers;  // filled only once a hard link needs it
   size_t numbered = 0;
   Reader reader(shard);
+  uint64_t start = 0;
   uint64_t end = 0;
+  refuse_hole(shard, end, start);
   while (archive_entry* entry = reader.next(end)) {
     const char* name = archive_entry_pathname(entry);
     TarMember member{name != nullptr ? name : "", {reader.data_offset(), 0}, unreadable_as(entry)};
     if (member.unreadable_as == nullptr) member.data.bytes = archive_entry_size(entry);
     shard.require_whole(member.data);
+    content.add(shard.read_start(member.data));
     end = round_up(member.data.end(), kBlockBytes);
+    // A sparse member's stored size is not known.
+    if (archive_entry_sparse_count(entry) == 0) refuse_hole(shard, end, start);
     if (const char* target = archive_entry_hardlink(entry)) {
       for (; numbered < members.size(); ++numbered) numbers[members[numbered].name] = numbered;
       if (const auto found = numbers.find(target); found != numbers.end()) {

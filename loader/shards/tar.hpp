@@ -14,7 +14,8 @@ struct TarMember {
 };
 
 bool is_tar(Bytes head);
-// Every member but the folders, of a ustar, GNU or PAX file or of several joined end to end.
-std::vector<TarMember> list_tar(Scanner& shard);
+// Every member but the folders, of a ustar, GNU or PAX file or of several joined end to end. The
+// start of each is added to `content`.
+std::vector<TarMember> list_tar(Scanner& shard, Hash& content);
 
 }  // namespace loaderd::shards

@@ -36,6 +36,8 @@ class TFRecord final : public Format {
     if (!arguments["label"].is_null()) label_key_ = arguments["label"].text();
   }
 
+  const char* name() const override { return "TFRecord"; }
+
   std::string settings() const override {
     return formatted("TFRecord {} {} {}{}{}", label_offset_, label_key_.has_value(), image_key_,
                      '\0', label_key_.value_or(""));
@@ -48,7 +50,9 @@ class TFRecord final : public Format {
   void scan(Scanner& shard, Contents& contents) const override {
     for (uint64_t offset = 0; offset < shard.size(); offset = contents.records.back().end()) {
       contents.records.push_back(frame_at(offset, shard));
-      const OrFault<int64_t> label = inspect(shard.read(contents.records.back()));
+      const Bytes record = shard.read(contents.records.back());
+      contents.content.add(record.last(kChecksumBytes));
+      const OrFault<int64_t> label = inspect(record);
       if (label_key_) contents.labels.push_back(label.value_or(kUnknownLabel));
       if (!label) contents.add_fault(label.error());
     }

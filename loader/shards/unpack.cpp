@@ -1,12 +1,14 @@
 #include "loader/shards/unpack.hpp"
 
-#include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
+#include <generator>
 
-#include "loader/hash.hpp"
+#include "loader/byte_order.hpp"
+#include "loader/shards/finding.hpp"
+#include "loader/sources/storage_errors.hpp"
 
 namespace loaderd::shards {
 namespace {
@@ -14,8 +16,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr const char* kCopyExtension = "shard";
-constexpr uint64_t kChunkBytes = 256 << 10;
-constexpr uint64_t kIdentifyingBytes = 16 << 10;
+constexpr uint64_t kChunkBytes = 32 << 10;
 constexpr int kGzipOrZlib = MAX_WBITS + 32;
 
 bool is_deflated(std::string_view head) {
@@ -31,33 +32,41 @@ bool is_deflated(std::string_view head) {
                              [&](std::string_view magic) { return head.starts_with(magic); });
 }
 
-// A stream ends in a checksum of all that it holds, so its length and its ends identify it. Unlike
-// a path, this finds the copy again after the data is moved, and lets no copy be written over.
-uint64_t identify(const File& file) {
-  Scratch<uint8_t> buffer;
-  const uint64_t size = file.size();
-  const uint64_t bytes = std::min(size, kIdentifyingBytes);
-  Hash hash;
-  hash.add(size).add(file.read(0, bytes, buffer));
-  return hash.add(file.read(size - bytes, bytes, buffer)).value();
+// Of all the file's bytes. Absent if another process is reading them.
+std::optional<uint64_t> hash_of(const File& file, const Cache& cache, const Attempt& attempt) {
+  const auto finding = find_once(file, "hash", cache, attempt, [&](uint64_t) {
+    std::atomic<float> unshown = 0;
+    Scanner scanner(file, unshown);
+    Hash hash;
+    for (uint64_t offset = 0; offset < scanner.size(); offset += kChunkBytes) {
+      hash.add(scanner.read({offset, std::min(kChunkBytes, scanner.size() - offset)}));
+    }
+    const uint64_t value = hash.value();
+    return std::vector(std::from_range, bytes_of(std::span(&value, 1)));
+  });
+  return finding.transform([](const Finding& found) { return load<uint64_t>(found.bytes.data()); });
 }
 
-void inflate_into(Draft& copy, Scanner& packed) {
+// The unpacked bytes, a piece at a time.
+std::generator<Bytes> inflated(Scanner& packed) {
   z_stream stream{};
   if (inflateInit2(&stream, kGzipOrZlib) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, inflateEnd);
   std::vector<uint8_t> output(kChunkBytes);
   int status = Z_OK;
+  uint64_t padding = 0;
   for (uint64_t offset = 0; offset < packed.size(); offset += kChunkBytes) {
     const Bytes input = packed.read({offset, std::min(kChunkBytes, packed.size() - offset)});
     stream.next_in = input.data();
     stream.avail_in = input.size();
     while (stream.avail_in > 0) {
-      if (status == Z_STREAM_END && *stream.next_in == 0) {  // `tar z` pads a pipe with zeros
+      // `tar z` pads a pipe with zeros.
+      if (status == Z_STREAM_END && *stream.next_in == 0 && ++padding <= kMaxPaddingBytes) {
         ++stream.next_in;
         --stream.avail_in;
         continue;
       }
+      padding = 0;
       if (status == Z_STREAM_END) inflateReset(&stream);  // another member follows
       stream.next_out = output.data();
       stream.avail_out = output.size();
@@ -67,12 +76,25 @@ void inflate_into(Draft& copy, Scanner& packed) {
              offset + input.size() - stream.avail_in,
              stream.msg != nullptr ? stream.msg : zError(status));
       }
-      copy.write({output.data(), stream.next_out});
+      co_yield Bytes(output.data(), stream.next_out);
     }
   }
   if (status != Z_STREAM_END) {
     fail(ErrorKind::data, "its compressed data is cut short at byte {}", packed.size());
   }
+}
+
+// Unpacks only its start. An empty shard is nothing, or a few zeros.
+void require_shard_inside(Scanner& packed, const Format& format) {
+  std::vector<uint8_t> start;
+  const auto is_blank = [&] { return std::ranges::none_of(start, std::identity()); };
+  for (const Bytes piece : inflated(packed)) {
+    start.append_range(piece);
+    if (start.size() >= Format::kHeadBytes && (start.size() > kMaxPaddingBytes || !is_blank()))
+      break;
+  }
+  if (format.recognises(start) || (start.size() <= kMaxPaddingBytes && is_blank())) return;
+  fail(ErrorKind::data, "it is compressed, and what it holds is not a {} file", format.name());
 }
 
 }  // namespace
@@ -84,18 +106,27 @@ std::optional<std::string> unpacked_path(const std::string& path, const Format& 
   const Bytes head = packed.read({0, std::min(packed.size(), Format::kHeadBytes)});
   if (format.recognises(head) || !is_deflated(text_of(head))) return path;
 
-  const uint64_t key = identify(file);
-  std::string copy_path = cache.path(key, kCopyExtension);
-  const auto is_made = [&] { return access(copy_path.c_str(), R_OK) == 0; };
-  if (is_made()) return copy_path;
-  const Claim claim(cache, key, attempt.wait);
+  const uint64_t stamp = file.settled_stamp();
+  require_shard_inside(packed, format);
+  // Unlike a path, the hash finds the copy again after the data is moved.
+  const std::optional<uint64_t> key = hash_of(file, cache, attempt);
+  if (!key) return std::nullopt;
+  std::string copy_path = cache.path(*key, kCopyExtension);
+  // The key's entry is stamped with the hash that the copy had when it was made.
+  const auto hash_of_copy = [&] {
+    return hash_of(File(copy_path), cache, {attempt.shard, true, attempt.fraction_done})
+        .value_or(0);
+  };
+  const Claim claim(cache, *key, attempt.wait);
   if (claim.refused()) return std::nullopt;
-  if (is_made()) return copy_path;
+  if (status_of(copy_path) && cache.load(*key, hash_of_copy())) return copy_path;
   try {
     Draft copy(claim, kCopyExtension, packed.size());
-    inflate_into(copy, packed);
+    for (const Bytes piece : inflated(packed)) copy.write(piece);
+    require_unchanged(file, stamp);
     copy.sync();
     copy.commit();
+    claim.store(hash_of_copy(), bytes_of(path));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::resource) throw;
     fail(error.kind(), "it is compressed and has to be unpacked: {}", error.what());

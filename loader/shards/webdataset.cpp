@@ -111,6 +111,8 @@ class WebDataset final : public Format {
         label_{read_extension(arguments["label"]), "cls"},
         text_{read_extension(arguments["text"]), "txt"} {}
 
+  const char* name() const override { return "tar"; }
+
   std::string settings() const override {
     return formatted("WebDataset {}/{}/{}", image_, label_.extension, text_.extension);
   }
@@ -118,7 +120,7 @@ class WebDataset final : public Format {
   bool recognises(Bytes head) const override { return is_tar(head); }
 
   void scan(Scanner& shard, Contents& contents) const override {
-    const std::vector<TarMember> members = list_tar(shard);
+    const std::vector<TarMember> members = list_tar(shard, contents.content);
     std::vector<Sample> samples = group(members);
     leave_out_strays(samples, contents);
     const bool has_label = label_.is_in(samples);
@@ -164,7 +166,9 @@ class WebDataset final : public Format {
   // stay, so that the error lists them.
   void leave_out_strays(std::vector<Sample>& samples, Contents& contents) const {
     const auto is_stray = [&](const Sample& sample) {
-      return std::ranges::none_of(sample.parts, [&](const Part& part) {
+      const bool is_captioned =
+          sample.parts.size() > 1 && !text_.extension.empty() && sample.has(text_.extension);
+      return !is_captioned && std::ranges::none_of(sample.parts, [&](const Part& part) {
         return !part.extension.empty() && (part.extension == image_ || label_(part.extension) ||
                                            is_image_name(part.member->name));
       });

@@ -7,6 +7,26 @@
 #include "loader/log.hpp"
 
 namespace loaderd {
+namespace {
+
+// What macOS and Jupyter leave behind, which nobody would miss.
+bool is_litter(std::string_view name) {
+  return name.starts_with("._") || name == ".DS_Store" || name == "__MACOSX/" ||
+         name == ".ipynb_checkpoints/";
+}
+
+struct PassedOver {
+  size_t files = 0;
+  size_t folders = 0;
+  std::string first;
+
+  void add(const std::string& name) {
+    if (first.empty()) first = name;
+    ++(name.ends_with('/') ? folders : files);
+  }
+};
+
+}  // namespace
 
 std::vector<std::string> choose_classes(const Value& given, const std::string& root,
                                         const Listing& listing) {
@@ -24,7 +44,8 @@ std::vector<std::string> choose_classes(const Value& given, const std::string& r
 
 LabelledFiles::Builder list_class_folders(
     const std::string& root, const Listing& listing, const std::vector<std::string>& classes,
-    const std::function<bool(std::string_view)>& is_sample_name) {
+    const std::function<bool(std::string_view)>& is_sample_name, std::string_view rule) {
+  PassedOver passed_over;
   LabelledFiles::Builder list{PathTable::Builder(root)};
   for (const std::string& name : classes) {
     const auto label = static_cast<int64_t>(list.classes.size());
@@ -33,11 +54,25 @@ LabelledFiles::Builder list_class_folders(
     const bool exists = std::binary_search(listing.folders.begin(), listing.folders.end(), name);
     if (!exists && name != kWholeRoot) continue;
     const std::string prefix = exists ? name + "/" : "";
-    for (const std::string& path : walk_files(exists ? formatted("{}/{}", root, name) : root)) {
-      if (!is_sample_name(path)) continue;
-      list.paths.add(prefix + path);
-      list.labels.push_back(label);
+    const std::string folder = exists ? formatted("{}/{}", root, name) : root;
+    std::vector<std::string> hidden;
+    for (const std::string& path : walk_files(folder, &hidden)) {
+      if (is_sample_name(path)) {
+        list.paths.add(prefix + path);
+        list.labels.push_back(label);
+      } else {
+        passed_over.add(prefix + path);
+      }
     }
+    for (const std::string& entry : hidden) {
+      if (!is_litter(entry)) passed_over.add(entry);
+    }
+  }
+  if (passed_over.files + passed_over.folders > 0) {
+    log::warning("passing over {} files{} in {}, such as '{}'; {}, and hidden ones never are",
+                 passed_over.files,
+                 passed_over.folders > 0 ? formatted(" and {} folders", passed_over.folders) : "",
+                 root, passed_over.first, rule);
   }
   log::info("{} has {} samples in {} classes", root, list.labels.size(), list.classes.size());
   return list;

@@ -14,9 +14,10 @@ inline constexpr const char* kWholeRoot = ".";
 std::vector<std::string> choose_classes(const Value& given, const std::string& root,
                                         const Listing& listing);
 
-// The files below each class's folder that are samples, in torchvision's order.
+// The files below each class's folder that are samples, in torchvision's order. A warning
+// counts the others; `rule` tells the user which are samples.
 LabelledFiles::Builder list_class_folders(
     const std::string& root, const Listing& listing, const std::vector<std::string>& classes,
-    const std::function<bool(std::string_view)>& is_sample_name);
+    const std::function<bool(std::string_view)>& is_sample_name, std::string_view rule);
 
 }  // namespace loaderd

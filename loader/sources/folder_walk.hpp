@@ -19,12 +19,14 @@ struct Listing {
   std::vector<std::string> folders;  // sorted by bytes, as are the others
   std::vector<std::string> files;
   std::vector<std::string> hidden_folders;
+  std::vector<std::string> hidden_files;
 };
 Listing list_folder(const std::string& path);
 
 // The relative path of every file below `root`, in the order of Python's
 // `sorted(os.walk(root))` with sorted file names. A link to a folder that contains it is not
-// followed.
-std::generator<std::string> walk_files(std::string root);
+// followed. `hidden` gets the names that are left out, a folder's with a slash after it.
+std::generator<std::string> walk_files(std::string root,
+                                       std::vector<std::string>* hidden = nullptr);
 
 }  // namespace loaderd

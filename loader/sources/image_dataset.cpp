@@ -11,7 +11,9 @@ enum FieldNumber : size_t { kImageField, kLabelField };
 }  // namespace
 
 ImageDataset::ImageDataset(const Value& arguments)
-    : pipeline_(arguments["transform"]), apply_exif_(arguments["exif"].boolean()) {}
+    : pipeline_(arguments["transform"]),
+      apply_exif_(arguments["exif"].boolean()),
+      load_truncated_(arguments["load_truncated"].boolean()) {}
 
 std::vector<Field> ImageDataset::fields_after(size_t op_count) const {
   std::vector<Field> fields = annotation_fields();
@@ -60,7 +62,7 @@ Size ImageDataset::open_image(const Key& key, Workspace& workspace) const {
   workspace.clock.enter(Stage::read);
   const Bytes file = read(key.index, workspace);
   workspace.clock.enter(Stage::decode);
-  return workspace.decoder.open(file, apply_exif_);
+  return workspace.decoder.open(file, apply_exif_, load_truncated_);
 }
 
 }  // namespace loaderd

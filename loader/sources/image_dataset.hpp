@@ -9,7 +9,7 @@ namespace loaderd {
 // are, so the same photos give the same batches from any of them.
 class ImageDataset : public Dataset {
  public:
-  // Reads `transform` and `exif`.
+  // Reads `transform`, `exif` and `load_truncated`.
   explicit ImageDataset(const Value& arguments);
 
   std::vector<Field> fields() const override { return fields_after(Pipeline::kAllOps); }
@@ -32,6 +32,7 @@ class ImageDataset : public Dataset {
 
   Pipeline pipeline_;
   bool apply_exif_;
+  bool load_truncated_;
 };
 
 }  // namespace loaderd

@@ -31,7 +31,8 @@ const DatasetRegistration registration(
       {"transform", "null"},
       {"root", R"(".")"},
       {"classes", "null"},
-      {"exif", "false"}},
+      {"exif", "false"},
+      {"load_truncated", "false"}},
      build_list_index,
      open_image_files});
 

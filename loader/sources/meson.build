@@ -12,5 +12,6 @@ core_sources += files(
   'range.cpp',
   'segmentation.cpp',
   'segmentation_pairs.cpp',
+  'storage_errors.cpp',
   'text.cpp',
 )

@@ -1,5 +1,6 @@
 #include <charconv>
 
+#include "loader/codecs/exif.hpp"
 #include "loader/codecs/mask_decoder.hpp"
 #include "loader/dataset.hpp"
 #include "loader/ops/mask_writer.hpp"
@@ -35,11 +36,21 @@ std::vector<int64_t> read_remap(const Value& given) {
   return remap;
 }
 
+// Labelling tools show some photos upright and others as stored, and a mask does not say which.
+void require_clear_orientation(Bytes file, Size stored, Size mask) {
+  const Orientation orientation = read_exif_orientation(file, identify_format(file));
+  if (orientation.is_upright() || orientation.upright_size(stored) != mask) return;
+  fail(ErrorKind::argument,
+       "the image has an EXIF orientation that turns it; pass exif=True if the masks were drawn on "
+       "upright pictures, or exif=False if on the pixels as they are stored");
+}
+
 class Segmentation final : public Dataset {
  public:
   Segmentation(const Value& arguments, IndexReader& index)
       : pipeline_(arguments["transform"], Subject::image_and_mask),
         apply_exif_(arguments["exif"].boolean()),
+        exif_is_unsaid_(arguments.is_defaulted("exif")),
         values_{arguments["ignore_index"].integer(INT64_MIN, INT64_MAX),
                 read_remap(arguments["remap"])},
         images_(index),
@@ -113,7 +124,9 @@ class Segmentation final : public Dataset {
     } catch (const Error& error) {
       fail(error.kind(), "its mask {}: {}", path, error.what());
     }
-    const Size image = open_image(key, workspace);
+    const Bytes file = read(images_.absolute(key.index), workspace);
+    const Size image = workspace.decoder.open(file, apply_exif_);
+    if (exif_is_unsaid_) require_clear_orientation(file, image, workspace.mask.size());
     if (const Size mask = workspace.mask.size(); mask != image) {
       const bool turned = mask == Size{image.height, image.width};
       fail(ErrorKind::data, "the image is {}x{}, but its mask {} is {}x{}{}", image.width,
@@ -129,6 +142,7 @@ class Segmentation final : public Dataset {
 
   Pipeline pipeline_;
   bool apply_exif_;
+  bool exif_is_unsaid_;
   MaskValues values_;
   PathTable images_;
   PathTable masks_;

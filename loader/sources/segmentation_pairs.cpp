@@ -1,6 +1,5 @@
 #include "loader/sources/segmentation_pairs.hpp"
 
-#include <filesystem>
 #include <map>
 
 #include "loader/error.hpp"
@@ -8,6 +7,7 @@
 #include "loader/sources/file.hpp"
 #include "loader/sources/folder_walk.hpp"
 #include "loader/sources/path_table.hpp"
+#include "loader/sources/storage_errors.hpp"
 #include "loader/sources/text.hpp"
 
 namespace loaderd {
@@ -74,8 +74,9 @@ class Folder {
 
 // In one folder, suffixes tell images from masks; failing that, only a JPEG is an image.
 void list_both(Folder& images, Folder& masks) {
-  std::error_code unreadable;  // reported by the listing
-  const bool shared = std::filesystem::equivalent(images.root(), masks.root(), unreadable);
+  const auto one = status_of(images.root());
+  const auto other = status_of(masks.root());
+  const bool shared = one && other && one->st_dev == other->st_dev && one->st_ino == other->st_ino;
   const auto is_mask = [&](const std::string& path) {
     if (masks.has_suffix()) return masks.suffix_matches(path);
     return images.has_suffix() ? !images.suffix_matches(path) : !is_jpeg_name(path);

@@ -73,7 +73,7 @@ def test_a_cloud_is_seen_from_above_and_from_the_side(tmp_path):
 
 def test_images_of_any_size_and_mixtures_are_drawn(photos, tmp_path):
     parts = [loaderd.ImageFolder(photos), loaderd.ImageFolder(photos / "class1", classes=["."])]
-    samples, _ = draw(loaderd.mix(parts, [1, 1]).description, tmp_path)
+    samples, _ = draw(loaderd.mix(parts, [1, 1], different_classes=True).description, tmp_path)
     assert {sample["source"] for sample in samples} == {0, 1}
     for sample in samples:
         assert sample["file"] == parts[sample["source"]].explain(sample["index"])["source"]

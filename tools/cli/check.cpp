@@ -14,7 +14,9 @@ std::optional<std::string> try_next(Loader& loader) {
     loader.next();
   } catch (const Error& error) {
     const bool passed_over = loader.progress().position != position;
-    if (!passed_over || error.status() == LOADERD_ERROR_RESOURCE) throw;
+    const bool blames_sample =
+        error.status() != LOADERD_ERROR_RESOURCE && error.status() != LOADERD_ERROR_STORAGE;
+    if (!passed_over || !blames_sample) throw;
     return error.what();
   }
   return std::nullopt;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <loaderd.hpp>
+#include <regex>
 #include <set>
 
 #include "terminal.hpp"
@@ -95,6 +96,23 @@ Json describe(const Kind& kind, const Json& place) {
   return Json::object({{"dataset", kind.dataset}, {place_argument(kind.dataset), place}});
 }
 
+// A series such as train-00000-of-00004 becomes one pattern, so that the library notices a gap.
+std::vector<Json> with_series_as_patterns(const std::vector<Json>& shards) {
+  static const std::regex series("([^*?[{\\\\]*?)([0-9]+)(-of-[0-9]+[^*?[{\\\\/]*)");
+  std::vector<Json> paths;
+  std::set<std::string> seen;
+  for (const Json& shard : shards) {
+    std::string path = shard.text();
+    if (std::smatch parts; std::regex_match(path, parts, series)) {
+      std::string digits;
+      for (ptrdiff_t digit = 0; digit < parts.length(2); ++digit) digits += "[0-9]";
+      path = parts.str(1) + digits + parts.str(3);
+    }
+    if (seen.insert(path).second) paths.emplace_back(path);
+  }
+  return paths;
+}
+
 // Class folders come before shards, since archives are often left beside what they held.
 Json describe_folder(const fs::path& root) {
   const Listing listing(root);
@@ -115,7 +133,7 @@ Json describe_folder(const fs::path& root) {
   if (listing.folders_hold(kClouds)) return describe(kClouds, root.string());
   for (const Kind& kind : kShards) {
     const std::vector<Json> shards = listing.files_of(kind);
-    if (!shards.empty()) return describe(kind, Json::list(shards));
+    if (!shards.empty()) return describe(kind, Json::list(with_series_as_patterns(shards)));
   }
   for (const Kind& kind : {kImages, kClouds}) {
     if (listing.files_of(kind).empty()) continue;

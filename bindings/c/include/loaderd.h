@@ -25,7 +25,8 @@ enum {
   LOADERD_ERROR_RESOURCE = -5,    /* the system refused memory, descriptors or processes */
   LOADERD_ERROR_DEVICE = -6,      /* the GPU is absent or failed */
   LOADERD_ERROR_INTERRUPTED = -7, /* a hook asked to stop; the call can be made again */
-  LOADERD_ERROR_INTERNAL = -8     /* a fault in loaderd */
+  LOADERD_ERROR_INTERNAL = -8,    /* a fault in loaderd */
+  LOADERD_ERROR_STORAGE = -9      /* the storage failed, or its files changed under the run */
 };
 
 const char* loaderd_version(void);
@@ -137,6 +138,9 @@ typedef struct {
  * failure. It runs in forked workers, and must depend on nothing but `key`. */
 typedef const char* (*loaderd_sample_callback)(void* context, const loaderd_key* key,
                                                void* const* fields);
+/* For a callback to return when its storage failed. The sample is tried again and never replaced.
+ * `cause` is copied. */
+const char* loaderd_storage_failure(const char* cause);
 
 /* `fields` is copied. `context` must outlive the dataset and its loaders. */
 loaderd_status loaderd_dataset_from_callback(uint64_t length, const loaderd_field* fields,

@@ -82,6 +82,12 @@ loaderd_status loaderd_dataset_replacement(const loaderd_dataset* dataset, const
 /* What messages call the sample, such as its file's path. Free it with `loaderd_free`. */
 loaderd_status loaderd_dataset_name(const loaderd_dataset* dataset, const loaderd_key* key,
                                     char** name);
+/* The dataset's description and listing, valid while it is open. */
+loaderd_status loaderd_dataset_index(const loaderd_dataset* dataset, const void** index,
+                                     size_t* bytes);
+/* The same dataset again, with no look at its files. This release must have made `index`. */
+loaderd_status loaderd_dataset_from_index(const void* index, size_t bytes,
+                                          loaderd_dataset** dataset);
 /* The hash of digests, continued from `previous`. */
 uint64_t loaderd_hash(uint64_t previous, const void* data, size_t bytes);
 /* The rank and world size that torchrun, Slurm or MPI gave this process, or 0 and 1. */

@@ -13,6 +13,7 @@ from loaderd._errors import (
     Error,
     ResourceError,
     StateError,
+    StorageError,
     WorkerError,
 )
 from loaderd._loader import Loader
@@ -31,6 +32,7 @@ __all__ = [
     "Loader",
     "ResourceError",
     "StateError",
+    "StorageError",
     "WorkerError",
     "ops",
     "rng",

@@ -11,6 +11,7 @@ from loaderd import _native
 from loaderd._arrays import Arrays, to_arrays
 from loaderd._description import Described, make_classes, to_count, to_json, to_plain
 from loaderd._errors import ArgumentError, SampleIndexError
+from loaderd._listing import Listing
 from loaderd._python_parts import refuse_path, stand_in_for_python_parts
 
 
@@ -52,11 +53,11 @@ class Dataset(Described):
         self._handle = _native.Dataset(to_json(description))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_handle"}
+        return {**vars(self), "_handle": Listing.of(self._handle)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._open(self.description)
+        self._handle = state["_handle"].open(to_json(self.description))
 
     def __len__(self) -> int:
         return self._handle.length()

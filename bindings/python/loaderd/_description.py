@@ -3,6 +3,7 @@
 import enum
 import inspect
 import json
+import math
 import operator
 import os
 from collections.abc import Iterable, Mapping
@@ -16,6 +17,10 @@ from loaderd._errors import ArgumentError
 # In JSON, "dataset" is the key that names a dataset's kind.
 _PYTHON_NAMES = {"data": "dataset"}
 _JSON_NAMES = {"dataset": "data"}
+# An item takes two bytes of JSON at least.
+_MAX_ITEMS = 32 << 20
+# Nested lists as small as this are left to the library, which knows what each argument takes.
+_FEW_ITEMS = 1000
 
 
 class Described:
@@ -31,6 +36,9 @@ class Described:
             arguments = cls.__signature__.bind(*args, **kwargs).arguments
         except TypeError as error:
             raise _SignatureError(f"{cls._kind()}{cls.__signature__}: {error}") from None
+        for name, value in arguments.items():
+            if name not in ("dataset", "datasets"):
+                _refuse_bulk(f"{cls._kind()}: {name}", value)
         return {_JSON_NAMES.get(name, name): value for name, value in arguments.items()}
 
     @classmethod
@@ -45,6 +53,28 @@ class Described:
 
 class _SignatureError(ArgumentError, TypeError):
     pass
+
+
+def _refuse_bulk(name: str, value: Any) -> None:
+    """Refuses what no argument is, such as the samples themselves, before it is all converted."""
+    if isinstance(value, str | bytes | Mapping | Described | type):
+        return
+    shape = _shape(value)
+    if len(shape) > 1 and not (isinstance(value, list | tuple) and math.prod(shape) < _FEW_ITEMS):
+        raise ArgumentError(
+            f"{name} cannot be a {type(value).__name__} of shape {shape}; it takes no table or "
+            "pixels. For samples in memory, give loaderd.torch.DataLoader a torch Dataset"
+        )
+    if shape and shape[0] > _MAX_ITEMS:
+        raise ArgumentError(
+            f"{name} has {shape[0]} items, which is past the limit of 64 MiB of JSON"
+        )
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    if isinstance(value, list | tuple | range):
+        return (len(value), *_shape(value[0])) if value else (0,)
+    return tuple(value.shape) if isinstance(getattr(value, "shape", None), tuple) else ()
 
 
 def to_plain(value: Any) -> Any:

@@ -13,6 +13,10 @@ class DataError(Error):
     """A sample or a dataset cannot be read."""
 
 
+class StorageError(DataError, OSError):
+    """The storage failed, or its files changed under the run. No sample is replaced for it."""
+
+
 class StateError(Error, ValueError):
     """A saved state does not fit this loader."""
 
@@ -42,4 +46,5 @@ BY_STATUS: dict[int, type[Error]] = {
     -6: DeviceError,
     -7: Error,
     -8: Error,
+    -9: StorageError,
 }

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from loaderd._description import Described
 from loaderd._errors import ArgumentError
 
@@ -51,8 +53,21 @@ def _as_range(dataset: Any, with_targets: bool) -> dict[str, Any]:
     if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
         raise ArgumentError(f"a {name} cannot be mixed: it needs __len__ and __getitem__")
     description = {"dataset": "Range", "length": len(dataset)}
+    if classes := _class_names(dataset):
+        description["classes"] = classes
     if not with_targets:
         return description
     if not hasattr(dataset, "targets"):
         raise ArgumentError(f"balance needs each sample's label, and this {name} has no `targets`")
     return {**description, "targets": dataset.targets}
+
+
+def _class_names(dataset: Any) -> list[str]:
+    """What the dataset's labels mean, if it says."""
+    while hasattr(dataset, "indices") and hasattr(dataset, "dataset"):  # a Subset
+        dataset = dataset.dataset
+    if getattr(dataset, "target_transform", None) is not None:
+        return []
+    # torchvision's ImageNet keeps its folders' names under another attribute.
+    names = getattr(dataset, "wnids", getattr(dataset, "classes", None))
+    return [str(name) for name in names] if isinstance(names, list | tuple | np.ndarray) else []

@@ -33,6 +33,17 @@ void bind_dataset(nb::module_& module) {
   using Unlocked = nb::call_guard<GilReleased>;
   nb::class_<Dataset>(module, "Dataset")
       .def("__init__", open_dataset)
+      .def_static("from_index",
+                  [](const nb::bytes& index) {
+                    return Dataset(detail::get<loaderd_dataset*>(loaderd_dataset_from_index,
+                                                                 index.data(), index.size()));
+                  })
+      .def("index",
+           [](const Dataset& dataset) {
+             const void* index = nullptr;
+             const auto bytes = detail::get<size_t>(loaderd_dataset_index, dataset.get(), &index);
+             return nb::bytes(index, bytes);
+           })
       .def("length", &Dataset::size)
       .def("info", &Dataset::info, Unlocked())
       .def("explain", &Dataset::explain, Unlocked())

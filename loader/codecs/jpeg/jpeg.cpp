@@ -15,6 +15,7 @@ class LaneCodec final : public Codec {
  public:
   Size open(Bytes file) override {
     file_ = file;
+    libjpeg_->load_truncated = load_truncated;
     kernels_ = current_kernels();
     header_ = kernels_ != nullptr ? parse_header(file) : std::nullopt;
     return header_ ? header_->frame.size : libjpeg_->open(file);

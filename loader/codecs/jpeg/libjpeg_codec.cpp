@@ -77,11 +77,12 @@ class LibjpegCodec final : public Codec {
 
   // libjpeg reads all scans before it gives a row, so the verdict comes first.
   void decode_many_scans(Box window, RowSink& sink) {
-    if (is_too_short(state(), decompressor_->unread())) fail_as_truncated();
+    if (!load_truncated && is_too_short(state(), decompressor_->unread())) fail_as_truncated();
     jpeg_start_decompress(&state());
     const bool complete = has_all_scans(state());
-    if (decompressor_->passed_end_of_file() && (!complete || may_lack_rows())) fail_as_truncated();
-    if (complete) {
+    const bool is_cut = decompressor_->passed_end_of_file() && (!complete || may_lack_rows());
+    if (is_cut && !load_truncated) fail_as_truncated();
+    if (complete && !is_cut) {
       read_window(window, sink);
     } else {
       // libjpeg smooths the blocks of such a file, and does it otherwise at a crop's edges.
@@ -93,6 +94,7 @@ class LibjpegCodec final : public Codec {
   void decode_suspect_scan(Box window, RowSink& sink) {
     jpeg_start_decompress(&state());
     read_uncropped(window, sink);
+    if (load_truncated) return;
     discard_rows(static_cast<int>(state().output_height) - window.bottom());
     if (decompressor_->passed_end_of_file() && may_lack_rows()) fail_as_truncated();
     if (decompressor_->lacked_scan_data()) {

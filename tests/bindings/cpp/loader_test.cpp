@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <ranges>
 
 #include "tests/bindings/support.hpp"
 
@@ -37,6 +38,34 @@ TEST_CASE("each range-for is an epoch of the dataset's own samples") {
       CHECK(statistic(loader, "worker_restarts") + statistic(loader, "coordinator_restarts") == 0);
     }
   }
+}
+
+TEST_CASE("a view takes only the batches that it gives or drops") {
+  Loader loader(noise(23), options(0, 2));
+  Rows rows;
+  for (const Batch& batch : loader | std::views::take(3)) append(batch, rows);
+  CHECK(rows.size() == 6);
+  CHECK(loader.progress().position == 6);
+  for (const Batch& batch : loader | std::views::drop(2) | std::views::take(1)) append(batch, rows);
+  CHECK(rows.size() == 8);
+  CHECK(loader.progress().position == 6);
+}
+
+TEST_CASE("a callback's storage failure is tried again, and never replaced") {
+  const loaderd_field field{"value", LOADERD_INT, 64, 0, nullptr};
+  int failures_left = 2;
+  const auto read = [](void* left, const loaderd_key* key, void* const* fields) -> const char* {
+    if (key->index == 1 && (*static_cast<int*>(left))-- > 0) return loaderd_storage_failure("down");
+    *static_cast<int64_t*>(fields[0]) = static_cast<int64_t>(key->index);
+    return nullptr;
+  };
+  const Dataset dataset(2, {&field, 1}, read, &failures_left);
+  Loader loader(dataset, R"({"num_workers": 0, "batch_size": 2, "on_error": "replace"})");
+  for (const Batch& batch : loader) CHECK(batch["value"].values<int64_t>()[1] == 1);
+  failures_left = 100;
+  loaderd_batch* batch = nullptr;
+  check(loaderd_begin_epoch(loader.get()));
+  CHECK(loaderd_next(loader.get(), nullptr, &batch) == LOADERD_ERROR_STORAGE);
 }
 
 TEST_CASE("a saved state goes on in a loader of another shape") {

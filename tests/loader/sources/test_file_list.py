@@ -58,7 +58,7 @@ def test_lists_as_people_save_them(content, read):
 def test_what_pythons_csv_writes(dialect, read, tmp_path):
     rows = [('d "x".jpg', "tench, Tinca"), (C, 'a "cat"'), (B, "tench, Tinca")]
     with open(tmp_path / "written", "w", newline="", encoding="utf-8") as file:
-        csv.writer(file, dialect).writerows([("path", "name"), *rows])
+        csv.writer(file, dialect).writerows([("path", "class name"), *rows])
     names, labels, classes = read((tmp_path / "written").read_bytes())
     assert [(name, classes[label]) for name, label in zip(names, labels, strict=True)] == rows
 
@@ -130,6 +130,111 @@ def test_absolute_paths_bare_names_and_no_labels(read, tmp_path):
 )
 def test_a_bad_list_is_refused_by_line(content, message, read):
     with pytest.raises(loaderd.DataError, match=f"list: .*{message}"):
+        read(content)
+
+
+@pytest.mark.parametrize("heading", ["id", "split", "class_weight", "Größe"])
+@pytest.mark.parametrize("separator", [",", " "])
+def test_a_column_headed_as_something_else_is_asked_about(heading, separator, read):
+    content = f"path{separator}{heading}\n{A}{separator}7\n"
+    with pytest.raises(loaderd.DataError, match=f"pass label='{heading}' if it is, or label=False"):
+        read(content)
+    assert read(content, label=heading)[1] == [7]
+    assert read(content, label=False)[1] == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"path label split\n{A} dog train\npath label split\n{B} cat val\n",
+        f"# file id class\n{A} 7 dog\n{B} 8 cat\n",
+        f"file name class name\n{A} dog\n{B} cat\n",
+        f"The photos of May\n{A} dog\n{B} cat\n",
+        f"path,Class ID,species\n{A},dog,x\n{B},cat,y\n",
+        f"path,Species\n{A},dog\n{B},cat\n",
+        f'"V1","V2"\n{A},dog\n{B},cat\n',
+    ],
+    ids=range(7),
+)
+def test_headings_find_the_label(content, read):
+    assert read(content) == ([A, B], [1, 0], ["cat", "dog"])
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *["None", "<NA>", "NaT", "\\N", "-", "#DIV/0!", "#NAME?", "#ЗНАЧ!", "####", "Err:502"],
+        *[
+            "['cat']",
+            "[]",
+            "('cat', 'dog')",
+            "{'cat'}",
+            "b'cat'",
+            "np.str_('cat')",
+            "cat|dog",
+            "\033[32mcat\033[0m",
+        ],
+    ],
+)
+def test_what_is_no_name_is_refused_unless_it_is_listed(label, read):
+    content = f"{A}\tcat\n{B}\tdog\n{C}\t{label}\n"
+    with pytest.raises(loaderd.DataError, match="line 3 has the label .* `classes`"):
+        read(content)
+    assert read(content, classes=[label, "cat", "dog"])[1] == [1, 2, 0]
+
+
+def test_unusual_names_are_still_names(read):
+    names = ["#ff0000", "(other)", "A", "A'", "crane (bird)", "freight train", "none"]
+    assert read("".join(f"{A},{name}\n" for name in names))[1:] == (list(range(7)), names)
+
+
+@pytest.mark.parametrize(
+    ("name", "alike"),
+    [
+        ("café", "cafe\u0301"),
+        ("cat", "cat\xa0"),
+        ("a b", "a\u3000 b"),
+        ("한", "\u200b\u1112\u1161\u11ab"),
+    ],
+)
+def test_names_that_look_the_same_are_one_class(name, alike, read):
+    content = f"{A},{alike}\n{B},{name}\n"
+    assert read(content)[1:] == ([0, 0], [name])
+    assert read(content, classes=["x", name])[1] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Кот", "кот"),
+        ("STRASSE", "straße"),
+        ("ﾈｺ", "ネコ"),
+        ("a b", "a_b"),
+        ("cat", 'cat"'),
+        ("cat", "cat."),
+        ("cat", "**cat**"),
+    ],
+)
+def test_two_spellings_of_a_name_are_refused(names, read):
+    content = f"{A},{names[0]}\n{B},{names[1]}\n"
+    with pytest.raises(loaderd.DataError, match="spell them alike"):
+        read(content)
+    assert read(content, classes=names)[1] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f'path\tlabel\tnote\n{A}\t0\t"Hi\n{B}\t1\tnail 7"\n', "line 2 has a quote"),
+        (f'note,path,label\n"Hi,{A},0\n7",{B},1\n', "line 2 has a quote"),
+        (f'"{A},0\n{B},1\n', "line 1 has a quote"),
+        (f"{A} cat train\n{B} cat val\n", "ends in the name of a split"),
+        (f"{A},1\n{B},2\nTotal,3\n", "line 3 names 'Total', which is not a file"),
+    ],
+    ids=range(5),
+)
+def test_rows_and_columns_are_not_run_together(content, message, read):
+    with pytest.raises(loaderd.DataError, match=message):
         read(content)
 
 

@@ -73,7 +73,28 @@ def test_hidden_entries_are_skipped_with_a_warning(tree, capfd):
 def test_pictures_that_torchvision_skips_are_announced(tree, capfd):
     assert_lists_as_torchvision(tree("a/1.jpg", "a/2.HEIC", "a/3.gif", "a/notes.txt"))
     message = capfd.readouterr().err
-    assert "2 pictures" in message and "2.HEIC" in message
+    assert "passing over 3 files" in message and "2.HEIC" in message
+
+
+def test_hidden_files_are_counted_but_litter_is_not(tree, capfd):
+    loaderd.ImageFolder(tree("a/1.jpg", "a/._1.jpg", "a/.DS_Store"))
+    assert capfd.readouterr().err == ""
+    loaderd.ImageFolder(tree("a/.2.jpg", "a/bare", "a/.old/3.jpg"))
+    assert "passing over 2 files and 1 folders" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("extensions", "names"),
+    [
+        (["JFIF", ".jpg"], ["1.jpg", "2.jfif"]),
+        (".jpg_large", ["3.jpg_large"]),
+        ("", ["1.jpg", "2.jfif", "3.jpg_large", "4"]),
+    ],
+)
+def test_extensions_choose_the_files(extensions, names, tree):
+    root = tree("a/1.jpg", "a/2.jfif", "a/3.jpg_large", "a/4")
+    data = loaderd.ImageFolder(root, extensions=extensions)
+    assert listing(data) == [(str(root / "a" / name), 0) for name in names]
 
 
 def test_an_empty_class_keeps_its_number(tree):

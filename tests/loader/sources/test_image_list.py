@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import loaderd
@@ -30,3 +31,17 @@ def test_paths_and_labels_must_agree(paths, labels, message):
 def test_a_label_must_be_one_of_the_classes():
     with pytest.raises(loaderd.ArgumentError, match=r"labels\[1\] must be an integer from 0 to 1"):
         loaderd.ImageList(["a.jpg", "b.jpg"], [1, 2], classes=["cat", "dog"])
+
+
+@pytest.mark.parametrize(
+    ("paths", "message"),
+    [
+        (np.broadcast_to(np.uint8(0), (10**6, 224, 224, 3)), r"ndarray of shape \(1000000, 224"),
+        ([np.broadcast_to(np.uint8(0), (224, 224, 3))] * 10**6, r"list of shape \(1000000, 224"),
+        (range(10**12), "past the limit"),
+    ],
+    ids=["array", "arrays", "range"],
+)
+def test_samples_in_place_of_paths_are_refused_unread(paths, message):
+    with pytest.raises(loaderd.ArgumentError, match=f"ImageList: paths .*{message}"):
+        loaderd.ImageList(paths, [0])

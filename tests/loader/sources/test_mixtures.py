@@ -3,6 +3,8 @@ import itertools
 
 import numpy as np
 import pytest
+from torch.utils.data import Subset
+from torchvision import datasets
 
 import loaderd
 from support.containers import batches, digest, write
@@ -165,3 +167,33 @@ def test_a_replacement_comes_from_the_same_part_and_class(samples, tmp_path):
 def test_a_mixture_that_cannot_work_is_refused(make, message, photos):
     with pytest.raises(loaderd.Error, match=message):
         make(lambda *transform: loaderd.ImageFolder(photos, *transform))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        loaderd.ImageFolder,
+        lambda root: loaderd.balance(loaderd.ImageFolder(root)),
+        datasets.ImageFolder,
+        lambda root: Subset(datasets.ImageFolder(root), [0]),
+    ],
+)
+def test_parts_must_mean_the_same_by_a_label(make, samples, tmp_path):
+    def part(*names):
+        for name in names:
+            write(tmp_path / "-".join(names) / name / "a.jpg", samples[0][0])
+        return make(tmp_path / "-".join(names))
+
+    parts = [part("bird", "cat"), part("bird", "dog")]
+    with pytest.raises(loaderd.ArgumentError, match="label 1 is 'cat' in dataset 0, but 'dog'"):
+        loaderd.mix(parts, [1, 1])
+    assert loaderd.mix(parts, [1, 1], different_classes=True).classes == []
+    assert len(loaderd.mix([part("bird"), parts[0]], [1, 1], length=5)) == 5
+
+
+def test_parts_must_have_one_layout(photos):
+    parts = [
+        loaderd.ImageFolder(photos, train_ops(3, channels_last=last)) for last in (True, False)
+    ]
+    with pytest.raises(loaderd.ArgumentError, match="the same `channels_last`"):
+        loaderd.mix(parts, [1, 1])

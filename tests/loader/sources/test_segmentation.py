@@ -203,8 +203,22 @@ def test_exif_turns_the_photo_to_meet_its_mask(pair):
     exif[0x112] = 6
     make_photo(0, 70, 50).save(pair[0] / "a.jpg", exif=exif)
     with pytest.raises(loaderd.DataError, match="check `exif`"):
-        loaderd.Segmentation(*pair).sample(0)
+        loaderd.Segmentation(*pair, exif=False).sample(0)
     assert loaderd.Segmentation(*pair, exif=True).sample(0)["image"].shape == (3, 50, 70)
+
+
+@pytest.mark.parametrize("tag", range(1, 9))
+def test_exif_is_asked_for_if_the_mask_may_be_the_upright_pictures(tag, pair):
+    exif = Image.Exif()
+    exif[0x112] = tag
+    make_photo(0, 50, 70).save(pair[0] / "a.jpg", exif=exif)
+    stored = loaderd.Segmentation(*pair, exif=False).sample(0)["image"]
+    unsaid = loaderd.Loader(loaderd.Segmentation(*pair), num_workers=0, on_error="replace")
+    if tag in (2, 3, 4):
+        with pytest.raises(loaderd.ArgumentError, match="pass exif=True .* or exif=False"):
+            next(iter(unsaid))
+    else:
+        np.testing.assert_array_equal(next(iter(unsaid))["image"][0], stored)
 
 
 def test_what_cannot_work_on_masks_fails_at_construction(pair):

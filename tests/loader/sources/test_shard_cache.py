@@ -76,7 +76,8 @@ def test_ranks_that_start_together_unpack_and_scan_each_shard_once(samples, tmp_
         opened = list(ranks.map(loaderd.TFRecord, [tmp_path / "*.gz"] * 4))
     written = psutil.Process().io_counters().write_chars - start
     assert all(data.targets == opened[0].targets for data in opened)
-    assert len(list(cache.iterdir())) == 1 + 2 * 12
+    # For each shard: its hash, its copy, the copy's hash then and now, and the index.
+    assert len(list(cache.iterdir())) == 1 + 5 * 12
     kept = sum(path.stat().st_size for path in cache.iterdir())
     assert kept <= written < kept + min(path.stat().st_size for path in cache.glob("*.shard"))
 
@@ -113,5 +114,5 @@ def test_a_cache_that_fills_up_keeps_no_part_of_a_copy(samples, tmp_path, cache)
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); "
     run = subprocess.run([sys.executable, "-c", limit + COUNT, path], capture_output=True)
     assert f"cannot write in the cache folder {cache}" in run.stderr.decode()
-    assert [entry.name for entry in cache.iterdir()] == ["lock"]
+    assert {entry.suffix for entry in cache.iterdir()} <= {"", ".index"}
     assert len(loaderd.TFRecord(path)) == len(samples)

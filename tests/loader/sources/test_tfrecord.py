@@ -1,4 +1,5 @@
 import io
+import mmap
 import os
 
 import numpy as np
@@ -11,7 +12,7 @@ from support.data import train_ops
 
 
 def test_tensorflows_imagenet_shards(formats):
-    data = loaderd.TFRecord(formats / "tfrecord/tf-benchmarks/train-*")
+    data = loaderd.TFRecord(sorted(formats.glob("tfrecord/tf-benchmarks/train-*")))
     assert data.targets == [number % 10 for number in range(128)]  # as TensorFlow reads them
     shades = [data.sample(index)["image"].mean() for index in range(128)]
     np.testing.assert_allclose(shades, np.multiply(data.targets, 25.5), atol=1.5)  # plain greys
@@ -76,8 +77,12 @@ def test_a_flipped_bit_is_announced_and_can_be_replaced(samples, tmp_path, capfd
 
 def test_the_checksum_is_verified_at_every_read(samples, tmp_path):
     record = tf_record(*samples[0])
-    data = loaderd.TFRecord(path := write(tmp_path / "shard", record))
-    write(path, record[:900] + bytes([record[900] ^ 1]) + record[901:])
+    path = write(tmp_path / "shard", record)
+    # Like a failing disk, a write to a mapped page that is already dirty changes no file time.
+    with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[900] = record[900]
+        data = loaderd.TFRecord(path)
+        mapped[900] ^= 1
     with pytest.raises(loaderd.DataError, match="checksum does not match"):
         data.sample(0)
 

@@ -169,3 +169,11 @@ def test_shards_with_other_fields_are_refused(photo, tmp_path):
 def test_a_label_may_be_saved_by_notepad_or_numpy(shard, photo):
     labels = [("a.cls", b"\xef\xbb\xbf3\r\n"), ("b.cls", b"1.200000000000000000e+01\n")]
     assert shard([("a.jpg", photo), ("b.jpg", photo), *labels]).targets == [3, 12]
+
+
+def test_a_captioned_picture_of_an_unknown_kind_is_not_left_out(samples, tmp_path):
+    members = [("0.jpg", samples[0][0]), ("0.txt", b"a"), ("1.gif", b"GIF8"), ("1.txt", b"b")]
+    data = loaderd.WebDataset(write(tmp_path / "shard", tar_bytes([*members, ("README.txt", b"")])))
+    assert len(data) == 2
+    with pytest.raises(loaderd.DataError, match="no member for its image among '1.gif'"):
+        data.sample(1)

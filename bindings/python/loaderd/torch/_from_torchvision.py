@@ -9,7 +9,7 @@ from torch.utils.data import Subset
 
 from loaderd._dataset import Dataset
 from loaderd._description import to_plain
-from loaderd._errors import ArgumentError, DataError
+from loaderd._errors import ArgumentError, DataError, StorageError
 from loaderd.ops import Op
 
 
@@ -23,6 +23,8 @@ def from_torchvision(source: Any) -> Dataset | list[Op]:
     Given a transform, returns its ops, for any dataset's `transform` or for `batch_transform`.
     Raises an `ArgumentError` that names whatever cannot be translated.
     """
+    from PIL import ImageFile
+
     from loaderd.torch._translate import translate  # imports torchvision
 
     if callable(source) and not isinstance(source, data.Dataset):
@@ -34,6 +36,8 @@ def from_torchvision(source: Any) -> Dataset | list[Op]:
     classes = getattr(folder, "wnids", folder.classes)
     root = os.path.abspath(given_root)
     shared = {"root": root, "transform": to_plain(translate(folder.transform))}
+    if ImageFile.LOAD_TRUNCATED_IMAGES:
+        shared["load_truncated"] = True
     paths = [_relative(os.fspath(path), given_root) for path, _ in samples]
     labels = [label for _, label in samples]
     # A short description if it means the same; the user may have filtered or reordered the files.
@@ -81,5 +85,7 @@ def _relative(path: str, root: str) -> str:
 def _open_folder(description: dict[str, Any]) -> Dataset | None:
     try:
         return Dataset.from_description(description)
+    except StorageError:
+        raise
     except DataError:  # the list of files says what the dataset is, whatever else is in the folder
         return None
