@@ -35,6 +35,16 @@ Key Dataset::replacement(const Key& key, uint64_t attempt) const {
   return other;
 }
 
+Key Dataset::replacement_among(std::span<const uint64_t> indices, const Key& key,
+                               uint64_t attempt) const {
+  if (indices.empty()) return replacement(key, attempt);
+  // In turn from a drawn start, so that the attempts do not dwell on one of a few.
+  const uint64_t start = rng::Stream(key, rng::stream_id("replacement", 0)).below(indices.size());
+  Key other = key;
+  other.index = indices[(start + attempt) % indices.size()];
+  return other;
+}
+
 void build_index(const Value& description, IndexWriter& index) {
   const auto [kind, arguments] = Registry<DatasetKind>::resolve(description);
   kind.build_index(arguments, index);

@@ -57,6 +57,8 @@ class Dataset {
   void check(const Key& key) const;
   // The sample to try in place of a bad one: another of the same source, chosen by the key.
   virtual Key replacement(const Key& key, uint64_t attempt) const;
+  // The same, but one of `indices` unless that is empty.
+  Key replacement_among(std::span<const uint64_t> indices, const Key& key, uint64_t attempt) const;
 };
 
 // A dataset opens in two phases, so that only the trainer pays for the first.

@@ -118,7 +118,10 @@ void DatasetProducer::make_or_replace(Slot& slot, uint32_t sample) {
   SampleRecord& record = slot.samples()[sample];
   std::string first_failure;
   for (uint64_t attempt = 0; attempt <= kReplacementAttempts; ++attempt) {
-    const Key key = attempt == 0 ? record.key : dataset_->replacement(record.key, attempt);
+    const Key key = attempt == 0
+                        ? record.key
+                        : dataset_->replacement_among(slot.view<uint64_t>(slot.header().payload),
+                                                      record.key, attempt);
     try {
       make(key, slot, sample);
       record.replaced = attempt > 0;

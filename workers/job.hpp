@@ -13,8 +13,10 @@ struct Job {
   uint32_t slot = 0;
   uint32_t sample_count = 0;
   uint32_t run_length = 1;
-  bool has_finish = false;      // one more task follows when every run is done
-  int32_t worker = kAnyWorker;  // bound jobs run on their worker in the order submitted
+  bool has_finish = false;  // one more task follows when every run is done
+  // A bound job's runs are dealt out from this worker on, and it does the finishing task. Each
+  // worker does its bound tasks in the order of their jobs.
+  int32_t worker = kAnyWorker;
 };
 
 // A run of a job's samples, or its finishing task. No task overwrites its input, so any can be

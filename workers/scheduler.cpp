@@ -1,11 +1,13 @@
 #include "workers/scheduler.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 namespace loaderd {
 
 void Scheduler::submit(const Job& job) {
-  OpenJob& open = jobs_[job.slot] = {.job = job, .completion = {job.slot}};
+  OpenJob& open = jobs_[job.slot] = {.job = job, .number = submitted_++, .completion = {job.slot}};
   uint32_t first = 0;
   do {
     const uint32_t count = std::min(job.run_length, job.sample_count - first);
@@ -32,8 +34,15 @@ std::optional<Scheduler::Assignment> Scheduler::assign() {
 }
 
 bool Scheduler::may_take(uint32_t worker, const Task& task) const {
-  const int32_t bound = jobs_.at(task.slot).job.worker;
-  if (bound != kAnyWorker && bound != static_cast<int32_t>(worker)) return false;
+  if (const OpenJob& open = jobs_.at(task.slot); open.job.worker != kAnyWorker) {
+    const uint32_t run = task.first / std::max(1U, open.job.run_length);
+    if ((open.job.worker + run) % held_.size() != worker) return false;
+    const auto comes_first = [&](const OpenJob& other) {
+      return other.job.has_finish && std::cmp_equal(other.job.worker, worker) &&
+             other.number < open.number;
+    };
+    return std::ranges::none_of(jobs_ | std::views::values, comes_first);
+  }
   if (!busy(worker)) return true;
   // Whoever ends a job's last run must be free for its finishing task, not deep in a later job.
   const uint32_t held_slot = held_[worker].back().slot;

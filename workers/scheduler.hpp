@@ -40,7 +40,8 @@ class Scheduler {
 
  private:
   struct OpenJob {
-    Job job;  // `has_finish` is cleared when that task is queued
+    Job job;              // `has_finish` is cleared when that task is queued
+    uint64_t number = 0;  // in the order submitted
     uint32_t open_tasks = 0;
     std::map<std::pair<uint32_t, int32_t>, int> deaths;  // by task and sample
     Completion completion;
@@ -51,6 +52,7 @@ class Scheduler {
   void close_task(uint32_t slot);
 
   std::map<uint32_t, OpenJob> jobs_;  // by slot
+  uint64_t submitted_ = 0;
   std::deque<Task> waiting_;
   std::vector<std::deque<Task>> held_;
   std::deque<Completion> completions_;

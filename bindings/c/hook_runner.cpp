@@ -165,11 +165,13 @@ loaderd_status loaderd_task_record(loaderd_task* task, uint32_t sample, uint64_t
 }
 
 loaderd_status loaderd_dataset_replacement(const loaderd_dataset* dataset, const loaderd_key* key,
-                                           uint64_t attempt, loaderd_key* other) {
+                                           uint64_t attempt, const uint64_t* among, size_t count,
+                                           loaderd_key* other) {
   return guard([&] {
     if (attempt > kReplacementAttempts) return LOADERD_END;
     const Dataset& order = *given(dataset, "dataset")->shared.dataset;
-    *given(other, "other") = from_key(order.replacement(to_key(key), attempt));
+    *given(other, "other") =
+        from_key(order.replacement_among({among, count}, to_key(key), attempt));
     return LOADERD_OK;
   });
 }

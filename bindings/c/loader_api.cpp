@@ -102,6 +102,28 @@ loaderd_status loaderd_save_state(loaderd_loader* loader, char** json) {
   return with_session(loader, [&](Session& session) { give_json(session.save_state(), json); });
 }
 
+loaderd_status loaderd_get_places(loaderd_loader* loader, loaderd_places* places) {
+  const auto read = [&](Session& session) { *given(places, "places") = session.places(); };
+  // A forked child has its own copy, whose lock another of the parent's threads may have held.
+  if (loader != nullptr && loader->owner != getpid()) return guard([&] { read(loader->session); });
+  return with_session(loader, read);
+}
+
+loaderd_status loaderd_save_state_at(loaderd_loader* loader, loaderd_place place, char** json) {
+  return with_session(loader, [&](Session& session) {
+    give_json(session.save_state(Place{place.epoch, place.position}), json);
+  });
+}
+
+loaderd_status loaderd_seek(loaderd_loader* loader, loaderd_place place) {
+  return with_session(loader,
+                      [&](Session& session) { session.seek({place.epoch, place.position}); });
+}
+
+loaderd_status loaderd_reseed(loaderd_loader* loader, uint64_t seed, uint64_t first_epoch) {
+  return with_session(loader, [&](Session& session) { session.reseed(seed, first_epoch); });
+}
+
 loaderd_status loaderd_load_state(loaderd_loader* loader, const char* json, int32_t strict) {
   return with_session(
       loader, [&](Session& session) { session.load_state(given(json, "json"), strict != 0); });

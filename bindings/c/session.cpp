@@ -157,15 +157,20 @@ void Session::plan_ahead() {
     request.keys.reserve(share.count);
     for (uint64_t number = 0; number < share.count; ++number) {
       const Share::Row row = share.row(number);
-      request.keys.push_back(plan_->at(options_.seed, ahead_.epoch, row.position));
+      request.keys.push_back(plan_->at(options_.seed, ahead_.epoch - first_epoch_, row.position));
       request.keys.back().visit += row.repeat;
     }
-    enqueue({ahead_, share.first, share.step_end}, std::move(request));
+    enqueue({ahead_, share.first, share.step_end}, sharding_.steps_before(ahead_.position),
+            std::move(request));
   }
 }
 
-void Session::enqueue(const Step& step, Request request) {
-  const int32_t worker = request.job.worker;
+void Session::enqueue(const Step& step, uint64_t number, Request request) {
+  int32_t worker = request.job.worker;
+  // The user's code may depend on who runs it, so timing must not decide that.
+  if (!runner_.is_native && worker == kAnyWorker && options_.worker_count > 0) {
+    worker = static_cast<int32_t>(number % options_.worker_count);
+  }
   request.job = runner_.shape_job(request.keys.size(), /*first_of_pass=*/steps_.empty());
   request.job.worker = worker;
   prefetcher_.push(std::move(request));
@@ -210,14 +215,41 @@ void Session::push(std::span<const uint64_t> indices, std::string payload, int32
   }
   Request request{.payload = std::move(payload), .job = {.worker = worker}};
   for (const uint64_t index : indices) {
-    request.keys.push_back({options_.seed, ahead_.epoch, index});
+    request.keys.push_back({options_.seed, ahead_.epoch - first_epoch_, index});
     if (runner_.is_native) dataset().check(request.keys.back());
   }
   for (Key& key : request.keys) {
     key.visit = visits.count(key.index) * options_.sampler->world_size + options_.sampler->rank;
   }
-  enqueue({ahead_, ahead_.position, ahead_.position + indices.size()}, std::move(request));
+  enqueue({ahead_, ahead_.position, ahead_.position + indices.size()},
+          feed_.steps_behind + steps_.size(), std::move(request));
   prefetcher_.submit();
+}
+
+void Session::push_end() {
+  feed().ended = true;
+  if (steps_.empty()) cursor_.complete();
+}
+
+loaderd_places Session::places() const {
+  const auto show = [](Place place) { return loaderd_place{place.epoch, place.position}; };
+  Sharding rest = sharding_;
+  rest.length -= std::min(rest.length, cursor_.place().position);
+  return {show(cursor_.place()), show(cursor_.saved()), show(cursor_.earlier()),
+          show(cursor_.upcoming()), rest.steps()};
+}
+
+void Session::seek(Place place) {
+  drop_all_steps();
+  cursor_.load(place);
+  in_pass_ = false;
+}
+
+void Session::reseed(uint64_t seed, uint64_t first_epoch) {
+  if (seed == options_.seed && first_epoch == first_epoch_) return;
+  drop_all_steps();
+  options_.seed = seed;
+  first_epoch_ = first_epoch;
 }
 
 loaderd_progress Session::progress() const {
@@ -239,17 +271,15 @@ const Identity& Session::identity() const {
   return *identity_;
 }
 
-std::string Session::save_state() const {
-  return State{options_.seed, cursor_.saved(), identity()}.to_json();
+std::string Session::save_state(std::optional<Place> place) const {
+  return State{options_.seed, place.value_or(cursor_.saved()), identity()}.to_json();
 }
 
 void Session::load_state(std::string_view json, bool strict) {
   const State state = State::from_json(json);
   if (strict) state.require(identity());
-  drop_all_steps();
+  seek(state.place);
   options_.seed = state.seed;
-  cursor_.load(state.place);
-  in_pass_ = false;
 }
 
 Report Session::stats() const {

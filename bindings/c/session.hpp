@@ -26,7 +26,10 @@ class Session {
   void pause();
   void set_epoch(uint64_t epoch) { cursor_.set_epoch(epoch); }
   loaderd_progress progress() const;
-  std::string save_state() const;
+  loaderd_places places() const;
+  void seek(Place place);
+  void reseed(uint64_t seed, uint64_t first_epoch);
+  std::string save_state(std::optional<Place> place = std::nullopt) const;
   void load_state(std::string_view json, bool strict);
   Report stats() const;
 
@@ -34,7 +37,7 @@ class Session {
   void skip(std::span<const uint64_t> indices);
   size_t room() const;
   void push(std::span<const uint64_t> indices, std::string payload, int32_t worker);
-  void push_end() { feed().ended = true; }
+  void push_end();
 
  private:
   // Where a queued request lies.
@@ -58,7 +61,7 @@ class Session {
   bool has_next() const { return !steps_.empty() && steps_.front().start == cursor_.place(); }
   void follow_cursor();
   void plan_ahead();
-  void enqueue(const Step& step, Request request);
+  void enqueue(const Step& step, uint64_t number, Request request);
   void log_digests(const Step& step);
   void drop_step();
   void drop_all_steps();
@@ -71,6 +74,7 @@ class Session {
   bool adds_sources_;  // a native mixture writes that field itself
   Cursor cursor_;
   Tally tally_;
+  uint64_t first_epoch_ = 0;  // keys count their epochs from here
   bool in_pass_ = false;
   Place ahead_;             // where the next request begins
   std::deque<Step> steps_;  // one for each request in the prefetcher

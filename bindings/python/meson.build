@@ -9,6 +9,7 @@ endforeach
 
 product += python.extension_module('_native',
   'native/dataset.cpp',
+  'native/hashing.cpp',
   'native/loader.cpp',
   'native/module.cpp',
   'native/nanobind_runtime.cpp',
@@ -21,5 +22,8 @@ product += python.extension_module('_native',
   install: true,
   subdir: 'loaderd')
 
-install_subdir('loaderd', install_dir: python.get_install_dir(),
-               exclude_directories: ['__pycache__', 'torch/__pycache__'])
+caches = ['__pycache__', 'torch/__pycache__']
+foreach package : ['epochs', 'frameworks', 'making', 'objects', 'orders', 'randomness', 'verifying']
+  caches += 'torch/_@0@/__pycache__'.format(package)
+endforeach
+install_subdir('loaderd', install_dir: python.get_install_dir(), exclude_directories: caches)

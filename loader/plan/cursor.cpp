@@ -1,5 +1,7 @@
 #include "loader/plan/cursor.hpp"
 
+#include <utility>
+
 #include "loader/error.hpp"
 
 namespace loaderd {
@@ -13,11 +15,11 @@ void Cursor::begin() {
         "call set_epoch() on every rank to say which epoch comes next",
         place_.epoch);
   }
-  load(chosen_.value_or(place_.next_epoch()));
+  load(upcoming());
 }
 
 void Cursor::advance(uint64_t position, bool last) {
-  place_.position = position;
+  before_ = std::exchange(place_.position, position);
   delivered_ = true;
   complete_ = last;
   just_chosen_ = false;

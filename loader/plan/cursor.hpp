@@ -23,6 +23,8 @@ class Cursor {
   void begin();
   // `last`: no step follows in this epoch.
   void advance(uint64_t position, bool last);
+  // It turns out that no step follows in this epoch.
+  void complete() { complete_ = delivered_; }
   // The pass has run out.
   void finish();
   // Chooses the epoch of the next pass, or of this one if it has delivered nothing.
@@ -35,10 +37,17 @@ class Cursor {
   Place shown() const { return just_chosen_ ? *chosen_ : place_; }
   // Where a resumed run goes on.
   Place saved() const { return !just_chosen_ && complete_ ? place_.next_epoch() : shown(); }
+  // Where another pass would begin.
+  Place upcoming() const { return delivered_ ? chosen_.value_or(place_.next_epoch()) : place_; }
+  // Where the last batch began, until the pass runs out or another place is chosen.
+  Place earlier() const {
+    return delivered_ && !just_chosen_ ? Place{place_.epoch, before_} : saved();
+  }
 
  private:
   bool in_step_;
   Place place_;
+  uint64_t before_ = 0;
   bool delivered_ = false;
   bool complete_ = false;
   std::optional<Place> chosen_;  // by a `set_epoch` that came too late for the present pass

@@ -107,7 +107,10 @@ def go_on(name, state):
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_state_is_as_pinned(name):
-    assert state_in_mid_epoch(name) == PINS[name]["state"]
+    """It may have more keys, which let a resume check more."""
+    state, pinned = state_in_mid_epoch(name), PINS[name]["state"]
+    assert {key: state.get(key) for key in pinned} == pinned
+    assert go_on(name, state)["epochs"] == PINS[name]["epochs"]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -10,7 +10,8 @@ import torch
 from PIL import Image
 
 import loaderd
-from loaderd.torch import DataLoader, _verify
+from loaderd.torch import DataLoader
+from loaderd.torch._verifying import verify as _verify
 from support.streams import small_crops
 
 Pair = collections.namedtuple("Pair", "left right")

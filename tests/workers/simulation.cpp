@@ -175,21 +175,29 @@ class Simulation {
     for (const Worker& other : workers_) REQUIRE(other.task != task);
     const OpenJob& open = *slots_[task->slot];
     if (open.job.worker != kAnyWorker) {
-      REQUIRE(&worker == &workers_[open.job.worker]);
-      if (!task->is_finish) require_earlier_bound_jobs_made(open);
+      REQUIRE(&worker == &worker_of(open.job, task->first));
+      require_earlier_bound_jobs_made(open, worker);
     }
     worker.task = task;
     worker.steps_done = 0;
     --worker.queued;
   }
 
-  void require_earlier_bound_jobs_made(const OpenJob& later) const {
+  const Worker& worker_of(const Job& job, uint32_t sample) const {
+    return workers_[(job.worker + sample / job.run_length) % workers_.size()];
+  }
+
+  void require_earlier_bound_jobs_made(const OpenJob& later, const Worker& worker) const {
     for (const auto& open : slots_) {
-      if (!open || open->job.worker != later.job.worker || open->number >= later.number) continue;
+      if (!open || open->job.worker == kAnyWorker || open->number >= later.number) continue;
       const bool doomed = open->stalled || std::ranges::any_of(open->deaths, [](int deaths) {
                             return deaths >= Scheduler::kDeathsPerSample;
                           });
-      REQUIRE((doomed || std::ranges::count(open->made, false) == 0));
+      if (doomed) continue;
+      for (uint32_t sample = 0; sample < open->made.size(); ++sample) {
+        REQUIRE((open->made[sample] || &worker_of(open->job, sample) != &worker));
+      }
+      if (&worker_of(open->job, 0) == &worker) REQUIRE(open->finished == open->job.has_finish);
     }
   }
 

@@ -4,10 +4,12 @@ tools/dev run python tools/benchmark/dataloader.py IMAGE_FOLDER
 """
 
 import argparse
+import collections
+import itertools
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -18,7 +20,7 @@ import loaderd
 from loaderd.torch import DataLoader, from_torchvision
 
 BATCH = 64
-Loaders = dict[str, Iterable[Any]]
+Loaders = dict[str, Any]
 
 
 class ReadyMade(data.Dataset[Any]):
@@ -50,6 +52,27 @@ def both(dataset: Any, workers: int) -> Loaders:
     return {name: kind(dataset, BATCH, True, num_workers=workers) for name, kind in kinds.items()}
 
 
+def resumed(workers: int, batches: int = 500) -> Loaders:
+    """A Hugging Face stream, and how to make a loader that goes on after so many batches."""
+    import datasets as huggingface
+    from torchdata.stateful_dataloader import StatefulDataLoader
+
+    rows = huggingface.Dataset.from_dict({"x": range(100_000)})
+
+    def maker(kind: Any) -> Callable[[], Any]:
+        def make() -> Any:
+            loader = kind(rows.to_iterable_dataset(8), BATCH, num_workers=workers)
+            loader.load_state_dict(state)
+            return loader
+
+        first = kind(rows.to_iterable_dataset(8), BATCH, num_workers=workers)
+        collections.deque(itertools.islice(first, batches), maxlen=0)
+        state = first.state_dict()
+        return make
+
+    return {"loaderd": maker(DataLoader), "torchdata": maker(StatefulDataLoader)}
+
+
 def translated(folder: str, workers: int) -> Loaders:
     native = from_torchvision(photos(folder, 8192))
     return {
@@ -76,6 +99,13 @@ def milliseconds_to_first_batch(loader: Any) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
+def milliseconds_to_resume(make: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    batches = iter(make())
+    next(batches)
+    return 1000 * (time.perf_counter() - start)
+
+
 def compare(name: str, loaders: Loaders, measure: Callable[[Any], float], rounds: int) -> None:
     turns = [[measure(loader) for loader in loaders.values()] for _ in range(rounds)]
     medians = [statistics.median(column) for column in zip(*turns, strict=True)]
@@ -98,6 +128,7 @@ def main() -> None:
         "photos": (lambda: both(photos(folder), workers), samples_per_second),
         "translated": (lambda: translated(folder, workers), samples_per_second),
         "start": (lambda: both(photos(folder), workers), milliseconds_to_first_batch),
+        "resume": (lambda: resumed(workers), milliseconds_to_resume),
     }
     for name in arguments.only or works:
         make, measure = works[name]

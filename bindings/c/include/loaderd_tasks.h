@@ -9,13 +9,37 @@
 extern "C" {
 #endif
 
+/* Places in the data */
+
+typedef struct {
+  uint64_t epoch;
+  uint64_t position;
+} loaderd_place;
+
+typedef struct {
+  loaderd_place present;  /* of the pass under way */
+  loaderd_place saved;    /* where `loaderd_save_state` has a run go on */
+  loaderd_place earlier;  /* the same, if the last batch had not been delivered */
+  loaderd_place upcoming; /* where another pass would begin */
+  uint64_t steps_left;    /* this rank's, from `present` on, in the loader's own order */
+} loaderd_places;
+
+/* Unlike any other call, it works in a forked child. */
+loaderd_status loaderd_get_places(loaderd_loader* loader, loaderd_places* places);
+loaderd_status loaderd_save_state_at(loaderd_loader* loader, loaderd_place place, char** json);
+/* Ends the pass. The next one begins at `place`. */
+loaderd_status loaderd_seek(loaderd_loader* loader, loaderd_place place);
+/* Before a pass's first batch: takes another seed, and gives `first_epoch` the keys of epoch 0. */
+loaderd_status loaderd_reseed(loaderd_loader* loader, uint64_t seed, uint64_t first_epoch);
+
 /* An order sent by the trainer, for a loader opened with the option "sampler". After
  * `loaderd_begin_epoch`, skip the samples before the loader's position, then push batches. */
 
 loaderd_status loaderd_skip(loaderd_loader* loader, const uint64_t* indices, size_t count);
 /* How many batches to push before the next `loaderd_next`. */
 loaderd_status loaderd_room(loaderd_loader* loader, size_t* batches);
-/* `payload` reaches the hooks. `worker` binds the batch to one worker, or is -1. */
+/* `payload` reaches the hooks. With no hooks it may hold the only indices, as uint64_t, that can
+ * replace a bad sample. `worker` chooses who makes the batch, or is -1. */
 loaderd_status loaderd_push(loaderd_loader* loader, const uint64_t* indices, size_t count,
                             const void* payload, size_t payload_bytes, int32_t worker);
 loaderd_status loaderd_push_end(loaderd_loader* loader);
@@ -76,9 +100,11 @@ loaderd_status loaderd_task_fetch(loaderd_task* task, uint32_t sample, size_t nu
 loaderd_status loaderd_task_record(loaderd_task* task, uint32_t sample, uint64_t index,
                                    uint64_t digest, const char* replaced_because);
 
-/* The sample to try in place of a bad one. LOADERD_END after the last attempt. */
+/* The sample to try in place of a bad one: one of `among`, or any if `count` is 0. LOADERD_END
+ * after the last attempt. */
 loaderd_status loaderd_dataset_replacement(const loaderd_dataset* dataset, const loaderd_key* key,
-                                           uint64_t attempt, loaderd_key* other);
+                                           uint64_t attempt, const uint64_t* among, size_t count,
+                                           loaderd_key* other);
 /* What messages call the sample, such as its file's path. Free it with `loaderd_free`. */
 loaderd_status loaderd_dataset_name(const loaderd_dataset* dataset, const loaderd_key* key,
                                     char** name);

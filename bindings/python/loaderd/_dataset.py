@@ -78,6 +78,10 @@ class Dataset(Described):
     def _channels_last(self) -> bool:
         return _sets_channels_last(self.description)
 
+    @property
+    def _is_mixture(self) -> bool:
+        return any(key in self.description for key in ("data", "datasets"))
+
     def sample(
         self, index: int, seed: int = 0, epoch: int = 0, visit: int = 0, *, source: int = 0
     ) -> Arrays:
@@ -108,7 +112,7 @@ class Dataset(Described):
         """Torch tensors, augmented anew at each call, for `Subset` and other wrappers."""
         from loaderd.torch._native_batches import to_sample
 
-        if any(key in self.description for key in ("data", "datasets")):
+        if self._is_mixture:
             raise ArgumentError(
                 "a mixture has its own order and cannot be indexed; give it to the loader itself"
             )

@@ -1,6 +1,7 @@
 """The loader of native datasets, with no framework."""
 
 import contextlib
+import json
 import os
 import threading
 from collections.abc import Mapping
@@ -72,6 +73,8 @@ class Loader(Progress):
         self._digests = digest or digest_log is not None
         self._pass: object = None
         self._closed = False
+        # What the library has delivered and the user has not got, as after an interrupt.
+        self._held: list[list[_native.Tensor] | None] = []
 
     @property
     def seed(self) -> int:
@@ -85,12 +88,17 @@ class Loader(Progress):
         if self._closed:
             raise ArgumentError("the loader is closed")
         self._handle.begin_epoch()
-        self._pass = object()
+        self._pass, self._held = object(), []
         return _Pass(self)
+
+    def state_dict(self) -> dict[str, Any]:
+        if not self._held:
+            return super().state_dict()
+        return dict(json.loads(self._handle.save_state_at(self._handle.places().earlier)))
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
         super().load_state_dict(state, strict)
-        self._pass = None
+        self._pass, self._held = None, []
 
     def close(self) -> None:
         self._closed = True
@@ -112,8 +120,15 @@ class _Pass:
         return self
 
     def __next__(self) -> Arrays:
-        with self._turn:
-            return self._take()
+        loader, taken = self._loader, None
+        try:
+            with self._turn:
+                batch = self._take()
+                taken, loader._held = loader._held, []
+        except BaseException:
+            loader._held = taken or loader._held
+            raise
+        return batch
 
     def _take(self) -> Arrays:
         if self._ended:
@@ -123,8 +138,10 @@ class _Pass:
                 "this iterator is out of date: its loader was closed, began another pass or loaded "
                 "a state; use two loaders for two passes at once"
             )
-        tensors = self._loader._handle.next()
-        if tensors is None:
+        held = self._loader._held
+        if not held:
+            self._loader._handle.next(held)
+        if (tensors := held[0]) is None:
             self._ended = True
             raise StopIteration
         return to_arrays(tensors)

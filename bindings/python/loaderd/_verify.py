@@ -38,7 +38,7 @@ def verify(
     if isinstance(dataset, Dataset) and not dataset.python_parts and collate_fn is None:
         return _verify_natively(dataset, counts)
 
-    from loaderd.torch._verify import verify_python
+    from loaderd.torch._verifying.verify import verify_python
 
     return verify_python(
         dataset,

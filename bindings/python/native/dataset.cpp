@@ -1,5 +1,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "module.hpp"
 
@@ -63,9 +64,11 @@ void bind_dataset(nb::module_& module) {
              return names;
            })
       .def("replacement",
-           [](const Dataset& dataset, const Key& key, uint64_t attempt) -> std::optional<Key> {
+           [](const Dataset& dataset, const Key& key, uint64_t attempt,
+              const std::vector<uint64_t>& among) -> std::optional<Key> {
              Key other{};
-             const auto status = loaderd_dataset_replacement(dataset.get(), &key, attempt, &other);
+             const auto status = loaderd_dataset_replacement(dataset.get(), &key, attempt,
+                                                             among.data(), among.size(), &other);
              if (check(status) == LOADERD_END) return std::nullopt;
              return other;
            })

@@ -64,12 +64,11 @@ class PythonLoader {
     return detail::json([&](char** text) { return call(function, text); });
   }
 
-  std::optional<nb::list> next(uintptr_t stream) const {
+  // Appends the batch, or None at the pass's end. An interrupt could lose a returned value.
+  void next(nb::list& held, uintptr_t stream) const {
     while (call(loaderd_wait, kSignalCheckMs) == LOADERD_PENDING) {
       if (PyErr_CheckSignals() != 0) nb::raise_python_error();
     }
-    // A signal that is raised later would lose the batch.
-    if (PyErr_CheckSignals() != 0) nb::raise_python_error();
     loaderd_batch* batch = nullptr;
     Delivery own;
     const loaderd_status status = call([&](loaderd_loader* loader) {
@@ -79,8 +78,8 @@ class PythonLoader {
       return own.failure ? LOADERD_OK : result;
     });
     if (own.failure) std::rethrow_exception(own.failure);
-    if (status == LOADERD_END) return std::nullopt;
-    return to_tensors(Batch(batch, to_pointer(stream)), own.allocations);
+    if (status == LOADERD_END) return held.append(nb::none());
+    held.append(to_tensors(Batch(batch, to_pointer(stream)), own.allocations));
   }
 
   void close() { loader_.reset(); }
@@ -89,6 +88,25 @@ class PythonLoader {
   nb::object allocate_with_;
   std::shared_ptr<loaderd_loader> loader_;
 };
+
+// An epoch and a position.
+using Place = std::pair<uint64_t, uint64_t>;
+
+loaderd_place from_pair(Place place) { return {place.first, place.second}; }
+
+void bind_places(nb::module_& module) {
+  nb::class_<loaderd_places> places(module, "Places");
+  const auto define = [&](const char* name, loaderd_place loaderd_places::* member) {
+    places.def_prop_ro(name, [member](const loaderd_places& self) {
+      return Place{(self.*member).epoch, (self.*member).position};
+    });
+  };
+  define("present", &loaderd_places::present);
+  define("saved", &loaderd_places::saved);
+  define("earlier", &loaderd_places::earlier);
+  define("upcoming", &loaderd_places::upcoming);
+  places.def_ro("steps_left", &loaderd_places::steps_left);
+}
 
 void bind_progress(nb::module_& module) {
   nb::class_<loaderd_progress>(module, "Progress")
@@ -105,17 +123,33 @@ void bind_progress(nb::module_& module) {
 void bind_loader(nb::module_& module) {
   using Self = const PythonLoader&;
   using Indices = const std::vector<uint64_t>&;
+  bind_places(module);
   bind_progress(module);
   nb::class_<PythonLoader>(module, "Loader")
       .def(nb::init<const Dataset&, const char*, nb::handle, nb::object>(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg("allocate") = nb::none())
       .def("close", &PythonLoader::close)
-      .def("next", &PythonLoader::next, nb::arg("stream") = 0)
+      .def("next", &PythonLoader::next, nb::arg(), nb::arg("stream") = 0)
       .def("begin_epoch", [](Self self) { self.call(loaderd_begin_epoch); })
       .def("prefetch", [](Self self) { self.call(loaderd_prefetch); })
       .def("pause", [](Self self) { self.call(loaderd_pause); })
       .def("set_epoch", [](Self self, uint64_t epoch) { self.call(loaderd_set_epoch, epoch); })
       .def("save_state", [](Self self) { return self.json(loaderd_save_state); })
+      .def("save_state_at",
+           [](Self self, Place place) {
+             return detail::json([&](char** text) {
+               return self.call(loaderd_save_state_at, from_pair(place), text);
+             });
+           })
+      .def("seek", [](Self self, Place place) { self.call(loaderd_seek, from_pair(place)); })
+      .def("reseed", [](Self self, uint64_t seed,
+                        uint64_t first_epoch) { self.call(loaderd_reseed, seed, first_epoch); })
+      .def("places",
+           [](Self self) {
+             loaderd_places places{};
+             self.call(loaderd_get_places, &places);
+             return places;
+           })
       .def("load_state", [](Self self, const char* state,
                             bool strict) { self.call(loaderd_load_state, state, strict); })
       .def("stats", [](Self self) { return self.json(loaderd_stats); })

@@ -35,16 +35,13 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("version", loaderd_version);
   module.def("catalog", [] { return detail::json(loaderd_catalog); });
   module.def("check_op", [](const char* description) { check(loaderd_check_op(description)); });
-  module.def("hash", [](uint64_t previous, nb::handle bytes) {
-    const Buffer buffer(bytes);
-    return loaderd_hash(previous, buffer.data(), buffer.size());
-  });
   module.def("launcher_rank", [] {
     std::pair<uint64_t, uint64_t> rank;
     check(loaderd_launcher_rank(&rank.first, &rank.second));
     return rank;
   });
   bind_tensor(module);
+  bind_hashing(module);
   bind_seeding(module);
   bind_dataset(module);
   bind_task(module);

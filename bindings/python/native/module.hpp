@@ -17,6 +17,7 @@ void bind_tensor(nb::module_& module);
 void bind_dataset(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_task(nb::module_& module);
+void bind_hashing(nb::module_& module);
 void bind_seeding(nb::module_& module);
 
 // The objects that own a framework's device memory, by address.

@@ -1,9 +1,10 @@
 """torch's DataLoader on loaderd's coordinator, rings and slots."""
 
-import contextlib
 import copy
+import dataclasses
 import os
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -11,15 +12,17 @@ import torch
 from torch.utils.data import BatchSampler, IterableDataset, RandomSampler
 
 from loaderd import _native
-from loaderd._description import to_count
-from loaderd._errors import ArgumentError, StateError
+from loaderd._dataset import Dataset
+from loaderd._errors import ArgumentError
 from loaderd._progress import Digest, Progress
-from loaderd.torch import _lightning
-from loaderd.torch._course import Course
+from loaderd.torch._epochs.driver import EpochDriver
+from loaderd.torch._epochs.iterator import EpochIterator
+from loaderd.torch._frameworks import lightning
 from loaderd.torch._native_batches import to_torch
-from loaderd.torch._pass import Pass
-from loaderd.torch._samplers import OwnRandomSampler, OwnSampler, OwnSequentialSampler
-from loaderd.torch._settings import Settings
+from loaderd.torch._orders.own_sampler import OwnRandomSampler, OwnSampler, OwnSequentialSampler
+from loaderd.torch._randomness.loader_seed import LoaderSeed
+from loaderd.torch._settings import Settings, Setup
+from loaderd.torch._torch_internals import reported_length
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -33,7 +36,10 @@ class _Counter:
     def __get__(self, loader: "DataLoader[Any] | None", owner: type | None = None) -> Any:
         if loader is None:
             return self
-        loader._course.follow_sampler()
+        loader._driver.follow_sampler()
+        if self._name == "seed":
+            loader._driver.seed.settle()
+            return loader._driver.seed.shown
         return getattr(loader._handle.progress(), self._name)
 
 
@@ -46,7 +52,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
 
     epoch: Any = _Counter()
     step: Any = _Counter()
-    seed: int
+    seed: Any = _Counter()
     _settings: Settings
     # The rank and world size, when each batch of a stream is shared out among ranks.
     _stream_share = (0, 1)
@@ -83,6 +89,8 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         max_error_rate: float = 0.01,
         digest: bool | None = False,
         digest_log: str | os.PathLike[str] | None = None,
+        streams: int | None = None,
+        strict_resume: bool = True,
     ) -> None:
         # A loader that is rebuilt from another's attributes keeps its order.
         if isinstance(sampler, OwnSampler) and sampler.data_source is dataset and not shuffle:
@@ -92,6 +100,8 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         self._lender = inner.owner() if isinstance(inner, OwnSampler) else None
         if self._lender is not None and self._lender._settings.shards:
             distributed, rank, world_size = False, None, None
+        if streams is not None and not isinstance(dataset, IterableDataset):
+            raise ArgumentError("streams is for an IterableDataset; an indexed one needs none")
         self._own_sampler: OwnSampler | None = None
         if sampler is None and batch_sampler is None and not isinstance(dataset, IterableDataset):
             sampler = OwnRandomSampler(dataset) if shuffle else OwnSequentialSampler(dataset)
@@ -127,36 +137,83 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
             max_error_rate=max_error_rate,
             digest=bool(digest) or digest_log is not None,
             digest_log=digest_log,
+            streams=streams,
+            strict_resume=bool(strict_resume),
         )
         self._open(self._choose_seed(seed))
         # Lightning reads the arguments from `vars`, where no property hides one.
-        for name, value in {**vars(self._settings), "seed": self._course.seed}.items():
+        for name, value in vars(self._settings).items():
             vars(self).setdefault(name, value)
+        self._shown_seed: int | None = None
+        self._show_seed()
 
-    def _choose_seed(self, seed: int | None) -> int:
-        if seed is not None:
-            return to_count("seed", seed)
-        if self._settings.shards:
-            return 0  # the ranks' torch seeds may differ
-        device = "cpu" if self.generator is None else self.generator.device
-        return int(
-            torch.empty((), dtype=torch.int64, device=device).random_(generator=self.generator)
-        )
+    def _choose_seed(self, given: int | None) -> LoaderSeed:
+        seed = LoaderSeed(given, self.generator)
+        rank, world_size = self._settings.shard
+        if given is None and isinstance(rank, int) and world_size not in (None, 1):
+            is_mixture = isinstance(self.dataset, Dataset) and self.dataset._is_mixture
+            seed.share(rank, is_needed=is_mixture or isinstance(self.sampler, RandomSampler))
+        return seed
 
-    def _open(self, seed: int) -> None:
+    def _show_seed(self) -> None:
+        """Unless a subclass has an attribute of that name."""
+        seed = self._driver.seed
+        if seed.is_settled and vars(self).get("seed", self._shown_seed) is self._shown_seed:
+            vars(self)["seed"] = self._shown_seed = seed.shown
+
+    def _open(self, seed: LoaderSeed) -> None:
         if self._own_sampler is not None and self._own_sampler.owner() is None:
             self._own_sampler.belong_to(self)
-        self._opened = Course(self, seed)
+        # Weak, so that dropping the loader ends its workers at once.
+        proxy = weakref.proxy(self)
+        self._opened = EpochDriver(lambda: DataLoader._read_setup(proxy), seed)
+
+    def _read_setup(self) -> Setup:
+        has_own_order = self._has_own_order
+        is_indexed = not isinstance(self.dataset, IterableDataset)
+        if not has_own_order and self._own_sampler is not None:
+            self._own_sampler.belong_to(None)
+        sampler = self.sampler if self.batch_sampler is None else self.batch_sampler
+        # torch reads these from the batch sampler, where a script can change them.
+        batcher: Any = sampler if has_own_order else self
+        return Setup(
+            settings=self._settings,
+            dataset=self.dataset,
+            sampler=sampler if is_indexed and not has_own_order else None,
+            shuffles=isinstance(self._own_sampler, RandomSampler),
+            is_batched=self.batch_sampler is not None,
+            batch_size=getattr(batcher, "batch_size", None),
+            drop_last=bool(getattr(batcher, "drop_last", False)),
+            collate_fn=self.collate_fn,
+            num_workers=self.num_workers,
+            persistent_workers=self.persistent_workers,
+            prefetch_factor=self.prefetch_factor,
+            timeout=self.timeout,
+            worker_init_fn=self.worker_init_fn,
+            multiprocessing_context=self.multiprocessing_context,
+            stream_share=self._stream_share,
+        )
+
+    def _replace_order(self, sampler: Any, shuffles: bool = False, **sharding: Any) -> None:
+        """With another sampler, or for None with the loader's own order."""
+        if sampler is None:
+            kind: Any = OwnRandomSampler if shuffles else OwnSequentialSampler
+            sampler = self._own_sampler = kind(self.dataset)
+            sampler.belong_to(self)
+        self._settings = dataclasses.replace(self._settings, **sharding)
+        vars(self)["sampler"] = sampler
+        if self.batch_size is not None:
+            vars(self)["batch_sampler"] = BatchSampler(sampler, self.batch_size, self.drop_last)
 
     @property
-    def _course(self) -> Course:
+    def _driver(self) -> EpochDriver:
         if self._opened.process != os.getpid():
             self._opened = self._opened.after_fork()
         return self._opened
 
     @property
     def _handle(self) -> _native.Loader:  # type: ignore[override]
-        return self._course.handle
+        return self._driver.handle
 
     @property
     def _has_own_order(self) -> bool:
@@ -168,47 +225,49 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
             sampler = sampler.sampler
         return sampler is self._own_sampler
 
-    def __iter__(self) -> Pass:  # type: ignore[override]
-        if (state := _lightning.unloaded_state(self)) is not None:
-            with contextlib.suppress(StateError):  # a new epoch may well be on new data
-                DataLoader.load_state_dict(self, state)
-        pins = self.pin_memory and self._course.engine.gpu is None
+    def __iter__(self) -> EpochIterator:  # type: ignore[override]
+        return DataLoader._get_iterator(self)
+
+    def _get_iterator(self) -> EpochIterator:  # type: ignore[override]
+        """Subclasses call it to start their workers again."""
+        pins = self.pin_memory and self._driver.native.gpu is None
         if pins and not torch.accelerator.is_available():
-            warnings.warn("pin_memory has no effect: no accelerator is found", stacklevel=2)
+            warnings.warn("pin_memory has no effect: no accelerator is found", stacklevel=3)
             pins = False
-        return self._course.begin_pass(pins)
+        with lightning.beginning_pass(self):
+            iterator = EpochIterator(self, self._driver, pins, reported_length(self))
+        self._show_seed()
+        return iterator
 
     def __len__(self) -> int:
-        return self._course.steps() if self._has_own_order else super().__len__()
+        return self._driver.steps() if self._has_own_order else super().__len__()
 
     @property
     def digest(self) -> Digest | None:
-        return Digest(self._course.digest) if self._settings.digest else None
+        return Digest(self._driver.digest) if self._settings.digest else None
 
     @property
     def batch_info(self) -> dict[str, torch.Tensor]:
         """Of the last batch: each row's "index", whether it is "valid" or padding, its "source"."""
-        return {tensor.name: to_torch(tensor) for tensor in self._course.bookkeeping}
+        return {tensor.name: to_torch(tensor) for tensor in self._driver.bookkeeping}
 
     def set_epoch(self, epoch: int) -> None:
-        self._course.set_epoch(epoch)
+        self._driver.set_epoch(epoch)
 
     def state_dict(self, held_ahead: bool = False) -> dict[str, Any]:
         """With `held_ahead`, the last batch counts as not delivered: a prefetcher still has it."""
-        if (loop := _lightning.calling_loop("on_save_checkpoint")) is None:
-            return self._course.state(held_ahead)
-        held_ahead = held_ahead or _lightning.holds_a_batch(loop)
-        return self._course.state(held_ahead, _lightning.has_ended_epoch(loop))
+        return lightning.state_to_save(self, held_ahead) or self._driver.state(held_ahead)
 
-    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
-        shows_seed = self.seed == self._course.seed  # or it is a subclass's own attribute
-        self._course.load_state(state, bool(strict))
-        if shows_seed:
-            self.seed = self._course.seed
+    def load_state_dict(self, state: Mapping[str, Any], strict: bool | None = None) -> None:
+        """`strict` is the loader's `strict_resume` unless it is given."""
+        strict = self._settings.strict_resume if strict is None else bool(strict)
+        if not lightning.load_for_checkpoint(self, state, strict):
+            self._driver.load_state(state, strict)
+        self._show_seed()
 
     def close(self) -> None:
         """Ends the processes. A later `iter()` starts new ones."""
-        self._course.close()
+        self._driver.close()
 
     if not TYPE_CHECKING:
 
@@ -222,11 +281,14 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
             return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        place = self._course.state(held_ahead=False)
-        place.pop("sampler", None)  # the sampler itself is copied
-        return {**vars(self), "_opened": place, "_settings": copy.copy(self._settings)}
+        driver = self._driver
+        state = driver.state() if driver.seed.is_settled else None
+        return {**vars(self), "_opened": (copy.copy(driver.seed), state)}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._open(state["_opened"]["seed"])
-        self._course.load_state(state["_opened"], strict=False)
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        seed, state = attributes["_opened"]
+        self._open(seed)
+        if state is not None:
+            self._driver.load_state(state, strict=False)
+        self._shown_seed = vars(self).get("seed") if self._shown_seed == seed.value else None

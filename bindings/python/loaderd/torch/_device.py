@@ -12,7 +12,7 @@ import torch
 from loaderd import _native
 from loaderd._device_array import dtype_name
 from loaderd._errors import DeviceError
-from loaderd.torch import _transport
+from loaderd.torch._making import pickling
 
 
 def device_option(device: Any) -> Any:
@@ -117,16 +117,16 @@ def unpack(tensors: Sequence[_native.Tensor]) -> Any:
     return _Unpickler(tensors).load()
 
 
-class _Pickler(_transport.Pickler):
+class _Pickler(pickling.Pickler):
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream, protocol=5)
         self.memories: list[Any] = []
         self._layouts: dict[torch.Tensor, tuple[Any, ...]] = {}  # tensors hash by identity
 
     def choose(self, item: Any) -> Any:
-        is_plain = type(item) is torch.Tensor and _transport.is_dense(item) and not vars(item)
+        is_plain = type(item) is torch.Tensor and pickling.is_dense(item) and not vars(item)
         if is_plain and item.numel() > 0 and item not in self._layouts:
-            _, (memory, *layout) = _transport.reduce_tensor(item)
+            _, (memory, *layout) = pickling.reduce_tensor(item)
             self.memories.append(memory)
             self._layouts[item] = (len(self.memories), *layout)
         return item

@@ -9,11 +9,11 @@ import torch
 from torchvision import transforms as v1
 from torchvision import tv_tensors
 from torchvision.transforms import v2
-from torchvision.transforms._presets import ImageClassification
 
 from loaderd import ops
 from loaderd._description import to_plain
 from loaderd._errors import ArgumentError
+from loaderd.torch._torchvision_internals import ImageClassification, finds_labels_by_default
 
 _FLIPS = ("RandomHorizontalFlip", "RandomVerticalFlip")
 _HOLD_OTHERS = ("RandomApply", "RandomChoice")
@@ -129,7 +129,7 @@ class _Translation:
             inner = [self._nested(each) for each in step.transforms]
             arguments["transforms"] = inner if name == "RandomChoice" else sum(inner, [])
         elif name in _MIX_BATCHES:
-            if step._labels_getter is not v2.MixUp()._labels_getter:
+            if not finds_labels_by_default(step):
                 _refuse(step, "it has its own labels_getter")
         else:
             self._check_place(step, name)

@@ -7,8 +7,8 @@ import torch
 from accelerate.utils import DistributedType
 
 from loaderd._errors import ArgumentError
-from loaderd.torch._prepared import PreparedLoader, gather_for_metrics
-from loaderd.torch._resharding import shard
+from loaderd.torch._frameworks.prepared import PreparedLoader, gather_for_metrics
+from loaderd.torch._frameworks.resharding import shard
 
 __all__ = ["Accelerator", "prepare", "skip_first_batches"]
 
@@ -71,6 +71,11 @@ class Accelerator(accelerate.Accelerator):  # type: ignore[misc]
         slice_fn_for_dispatch: Any = None,
     ) -> PreparedLoader:
         return prepare(self, data_loader, device_placement)
+
+    def load_state(self, *args: Any, **kwargs: Any) -> None:
+        for loader in self._dataloaders:
+            loader.shared.lacks_state = True  # until it loads one
+        super().load_state(*args, **kwargs)
 
     def gather_for_metrics(self, input_data: Any, use_gather_object: bool = False) -> Any:
         return gather_for_metrics(self, input_data, use_gather_object)

@@ -164,7 +164,7 @@ def check_accelerates_edges(accelerator):
     assert sorted(gathered(prepare(Pops(), 2, collate_fn=collate))) == list(range(21))
 
     if accelerator.num_processes > 1:
-        with pytest.warns(RuntimeWarning, match="begin differently"):
+        with pytest.raises(loaderd.ArgumentError, match="begin differently"):
             list(prepare(Pops(100 * accelerator.process_index), 2))
 
         accelerator.free_memory()

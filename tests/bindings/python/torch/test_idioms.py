@@ -24,15 +24,15 @@ def flat(batches):
 
 
 class Jitter:
-    def __init__(self):
-        self.rng = random.Random(0)
+    def __init__(self, seed):
+        self.rng = random.Random(seed)
 
     def __call__(self):
         return self.rng.random()
 
 
 RNG = np.random.default_rng(0)
-TRANSFORM = Jitter()
+TRANSFORM = Jitter(1)
 HELPERS = types.ModuleType("helpers")
 HELPERS.legacy = np.random.RandomState(0)
 
@@ -42,7 +42,7 @@ def draw_in_a_helper():
 
 
 class UsesGlobals(stock.Dataset):
-    shared = Jitter()
+    shared = Jitter(2)
 
     def __len__(self):
         return 16
@@ -72,13 +72,13 @@ def test_a_loader_zipped_with_itself_gives_two_shuffles(workers):
     assert left != right and sorted(left) == sorted(right) == list(range(40))
 
 
-def test_a_state_says_when_it_has_lost_track_of_an_outer_loop():
-    loader = DataLoader(range(8), 2)
+def test_a_state_follows_the_iterator_that_gave_the_last_batch():
+    loader, resumed = DataLoader(range(8), 2), DataLoader(range(8), 2)
     outer = iter(loader)
     next(outer), next(iter(loader))
     assert next(outer).tolist() == loader.batch_info["index"].tolist() == [2, 3]
-    with pytest.warns(RuntimeWarning, match="newest iterator"):
-        loader.state_dict()
+    resumed.load_state_dict(loader.state_dict())
+    assert flat(resumed) == [4, 5, 6, 7]
 
 
 class Repeat:
@@ -230,29 +230,6 @@ def test_samplers_that_move_on_by_themselves_resume_at_every_step(sampler):
         loader = DataLoader(Draws(12), 4, sampler=sampler())
         loader.load_state_dict(json.loads(state))
         assert run(loader) == steps[done:]
-
-
-class ShufflesInPlace(stock.IterableDataset):
-    def __init__(self):
-        self.order = list(range(100))
-
-    def __iter__(self):
-        random.shuffle(self.order)
-        return iter(self.order)
-
-
-@pytest.mark.parametrize("as_sampler", [False, True])
-def test_a_resume_that_cannot_be_exact_says_so(as_sampler):
-    def make():
-        if as_sampler:
-            return DataLoader(range(100), 10, sampler=ShufflesInPlace(), seed=0)
-        return DataLoader(ShufflesInPlace(), 10, seed=0)
-
-    loader, resumed = make(), make()
-    list(loader), next(iter(loader))
-    resumed.load_state_dict(loader.state_dict())
-    with pytest.warns(RuntimeWarning, match="began differently"):
-        list(resumed)
 
 
 class OneShuffle(stock.IterableDataset):

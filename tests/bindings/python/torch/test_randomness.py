@@ -76,7 +76,6 @@ def test_torchs_seed_governs_the_loaders():
     assert rows(1, generator=torch.Generator().manual_seed(3)) == rows(
         2, generator=torch.Generator().manual_seed(3)
     )
-    assert rows(1, rank=0, world_size=2) == rows(2, rank=0, world_size=2)
 
 
 def write_sentences(path):

@@ -89,7 +89,9 @@ def test_equal_shares_have_one_shape_and_count_each_sample_once():
     whole = DataLoader(Draws(23), 4, shuffle=True, seed=0, digest=True)
     rows, digest = [], 0
     for rank in range(3):
-        loader = DataLoader(Draws(23), 3, True, rank=rank, world_size=3, pad="equal", digest=True)
+        loader = DataLoader(
+            Draws(23), 3, True, seed=0, rank=rank, world_size=3, pad="equal", digest=True
+        )
         batches = [(batch, loader.batch_info["valid"]) for batch in loader]
         assert [len(batch) for batch, _ in batches] == [3, 3, 2]
         rows += table(batch[valid] for batch, valid in batches)

@@ -1,0 +1,1 @@
+"""How a loader goes through its epochs, in the trainer."""

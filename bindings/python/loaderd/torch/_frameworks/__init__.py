@@ -1,0 +1,1 @@
+"""What Lightning, Accelerate and Hugging Face's libraries need of a loader."""

@@ -1,0 +1,237 @@
+"""Makes batches of a dataset with `__getitem__`, each sample under its own key."""
+
+import contextlib
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from torch.utils.data import default_collate
+
+from loaderd._dataset import Dataset
+from loaderd._native import Key, Task
+from loaderd.torch._making import transport
+from loaderd.torch._making.collate import collate_by_default, has_user_collation
+from loaderd.torch._making.failure import Cancelled
+from loaderd.torch._making.io_errors import is_bad_sample, retrying
+from loaderd.torch._making.whole_batches import batch_readers, reads_by_batch
+from loaderd.torch._making.worker_state import WorkerState
+from loaderd.torch._native_batches import to_sample
+from loaderd.torch._objects import own_state
+from loaderd.torch._objects.quick_hash import quick_hash
+from loaderd.torch._objects.stable_hash import stable_hash
+from loaderd.torch._randomness.generators import (
+    Generators,
+    PrivateState,
+    global_generators,
+    seed_as_torch_does,
+)
+from loaderd.torch._randomness.sample_generators import SampleGenerators
+from loaderd.torch._settings import Setup
+from loaderd.torch._torch_internals import WorkerInfo, set_worker_info
+
+NO_SAMPLE = -1
+
+
+class Request(NamedTuple):
+    """A task's payload, unless the keys' indices say all."""
+
+    indices: Any  # what the sampler gave
+    spares: Sequence[int] = ()  # if any, the only samples that may replace a bad one
+
+
+@dataclass
+class _Made:
+    sample: Any
+    index: int
+    replaced_because: str = ""
+
+
+def splits_first_batch(setup: Setup) -> bool:
+    """Only the default collation is known to need no more of a sample than pickling keeps."""
+    dataset = setup.dataset
+    is_plain = not (setup.is_stream or batch_readers(dataset) or own_state.is_stateful(dataset))
+    return is_plain and _collates_by_default(setup) and not setup.settings.replaces
+
+
+def _collates_by_default(setup: Setup) -> bool:
+    return setup.is_batched and setup.collate_fn is default_collate
+
+
+@dataclass
+class IndexedMaker:
+    setup: Setup
+    order: Dataset  # chooses replacements
+    init_fn: Callable[[int], None] | None
+    seed: int
+    epoch: int
+    worker_states: Sequence[bytes | None] = ()
+
+    def start(self, worker: int) -> None:
+        setup, key = self.setup, Key(self.seed, self.epoch, worker, 0, 0)
+        seed = seed_as_torch_does(Generators(global_generators()), key)
+        if setup.has_workers:
+            set_worker_info(WorkerInfo(worker, setup.num_workers, seed, setup.dataset))
+            if self.init_fn is not None:
+                self.init_fn(worker)
+        self._prepare(in_worker=True, with_globals=True)
+        self._state = None
+        if own_state.is_stateful(setup.dataset):
+            saved = self.worker_states[worker] if self.worker_states else None
+            self._state = WorkerState(setup.dataset, worker, saved)
+
+    def start_in_trainer(self) -> None:
+        self._state = None
+        self._with_globals: bool | None = None
+
+    @contextlib.contextmanager
+    def in_trainer(self, owns_generators: bool) -> Iterator[None]:
+        if self._with_globals != owns_generators:
+            self._prepare(in_worker=False, with_globals=owns_generators)
+        with PrivateState(self._generators.all):
+            yield
+
+    def _prepare(self, in_worker: bool, with_globals: bool) -> None:
+        setup = self.setup
+        self._in_worker, self._with_globals = in_worker, with_globals
+        self._parts = list(getattr(setup.dataset, "python_parts", ())) or [setup.dataset]
+        collation = (setup.collate_fn, setup.settings.batch_transform)
+        roots = {"dataset": setup.dataset, "collate": collation}
+        self._generators = SampleGenerators(roots, with_globals)
+        self._by_batch: bool | None = None
+
+    def make_samples(self, task: Task) -> None:
+        """Leaves the task's samples in the slot. `make` does any that are missing, or raises."""
+        keys, (indices, _) = _request(task)
+        for number in range(task.first, task.first + task.count):
+            if not task.enter(number):
+                return
+            with contextlib.suppress(Exception):
+                sample = self._settled(self._get, keys[number], indices[number])
+                task.deliver(number, transport.pack(sample))
+
+    def make(self, task: Task) -> Any:
+        if self._by_batch is None:
+            is_batched = self.setup.is_batched
+            self._by_batch = is_batched and reads_by_batch(self.setup.dataset, self._generators)
+        if self._state is None:
+            return self._settled(self._make, task)
+        return self._state.note(lambda: self._settled(self._make, task))
+
+    def _settled(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Does the work again if it made a generator, which was not seeded the first time."""
+        result = work(*arguments)
+        return work(*arguments) if self._generators.find_new() else result
+
+    def _make(self, task: Task) -> Any:
+        keys, (indices, spares) = _request(task)
+        settings = self.setup.settings
+        self._has_samples = task.follows_runs and not self._refills_samples(keys, indices)
+        if self._by_batch:
+            samples = retrying(self._get_batch, task.batch_key(), indices)
+            made = self._describe_batch(samples, keys) if settings.digest else []
+        elif settings.digest or settings.replaces:
+            made = [
+                self._get_or_replace(task, number, key, indices[number], spares)
+                for number, key in enumerate(keys)
+            ]
+            samples = [each.sample for each in made]
+        else:
+            made = []
+            samples = [self._take(task, n, key, indices[n]) for n, key in enumerate(keys)]
+        task.enter(NO_SAMPLE)
+        # Before collation, which may change the samples.
+        digests = [stable_hash((m.index, m.sample)) if settings.digest else 0 for m in made]
+        batch = self._collate(task, samples)
+        for number, each in enumerate(made):
+            task.record(number, each.index, digests[number], each.replaced_because)
+        return batch
+
+    def _refills_samples(self, keys: list[Key], indices: Any) -> bool:
+        """Copies from other workers would hide that one sample overwrites the one before."""
+        try:
+            first = self._get(keys[0], indices[0])
+            before = quick_hash(first)
+            self._get(keys[-1], indices[-1])
+        except Exception:  # it comes up again in its turn
+            return True
+        return quick_hash(first) != before
+
+    def _get_batch(self, key: Key, indices: Any) -> Any:
+        self._generators.seed(key)
+        return self.setup.dataset.__getitems__(indices)
+
+    def _get(self, key: Key, index: Any) -> Any:
+        part = self._parts[key.source if len(self._parts) > 1 else 0]
+        if isinstance(part, Dataset):
+            return to_sample(part, part._handle.sample(key))
+        return retrying(self._get_once, part, key, index)
+
+    def _get_once(self, part: Any, key: Key, index: Any) -> Any:
+        self._generators.seed(key)
+        return part[index]
+
+    def _take(self, task: Task, number: int, key: Key, index: Any) -> Any:
+        if not task.enter(number):
+            raise Cancelled
+        if self._has_samples and (buffers := task.fetch(number)):
+            # The user's code could keep or change what it is shown, and the task may be redone.
+            if self.setup.settings.batch_transform is not None or has_user_collation():
+                buffers = [memoryview(bytearray(buffer)) for buffer in buffers]
+            return transport.unpack(buffers)
+        return self._get(key, index)
+
+    def _get_or_replace(
+        self, task: Task, number: int, key: Key, index: Any, spares: Sequence[int]
+    ) -> _Made:
+        try:
+            return _Made(self._take(task, number, key, index), key.index)
+        except Exception as error:
+            if not (self.setup.settings.replaces and is_bad_sample(error)):
+                raise
+            if not _is_position(index, key):
+                raise
+            first = error
+        cause = _printable(f"sample {key.index}: {type(first).__name__}: {first}")
+        attempt = 1
+        while other := self.order._handle.replacement(key, attempt, spares):
+            task.enter(number)
+            try:
+                return _Made(self._get(other, other.index), other.index, cause)
+            except Exception as error:
+                if not is_bad_sample(error):
+                    raise
+            attempt += 1
+        raise first
+
+    @staticmethod
+    def _describe_batch(samples: Any, keys: Sequence[Key]) -> list[_Made]:
+        if isinstance(samples, list) and len(samples) == len(keys):
+            return [_Made(sample, key.index) for sample, key in zip(samples, keys, strict=True)]
+        return [_Made(samples, key.index) for key in keys[:1]]
+
+    def _collate(self, task: Task, samples: Any) -> Any:
+        setup, transform = self.setup, self.setup.settings.batch_transform
+        if _collates_by_default(setup) and transform is None:
+            return collate_by_default(samples, task.allocate if self._in_worker else None)
+        # The user's code could keep a tensor, so it is never shown the slot's memory.
+        if not self._by_batch:
+            self._generators.seed(task.batch_key())
+        if _collates_by_default(setup):
+            batch = collate_by_default(samples, None)
+        else:
+            batch = setup.collate_fn(samples if setup.is_batched else samples[0])
+        return batch if transform is None else transform(batch)
+
+
+def _request(task: Task) -> tuple[list[Key], Request]:
+    keys, payload = task.keys(), task.payload()
+    return keys, pickle.loads(payload) if payload else Request([key.index for key in keys])
+
+
+def _is_position(index: Any, key: Key) -> bool:
+    return hasattr(index, "__index__") and index == key.index
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,154 @@
+"""One copy of an `IterableDataset`, set up as one of torch's workers would have it."""
+
+import contextlib
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.utils.data import IterDataPipe, get_worker_info
+from torch.utils.data.graph_settings import apply_random_seed
+
+from loaderd._native import Key
+from loaderd._sample_rng import current
+from loaderd.torch._making import pickling
+from loaderd.torch._making.stream_mark import Request
+from loaderd.torch._objects import huggingface, own_state
+from loaderd.torch._objects.history import History
+from loaderd.torch._objects.stable_hash import stable_hash
+from loaderd.torch._randomness.generators import (
+    Generators,
+    PrivateState,
+    base_seed,
+    changed_states,
+    global_generators,
+    seed_as_torch_does,
+    seed_from_bases,
+)
+from loaderd.torch._randomness.held_generators import generators_among, used_objects
+from loaderd.torch._torch_internals import WorkerInfo, set_worker_info
+
+
+@dataclass(frozen=True)
+class Streams:
+    """How a dataset is read, whatever the number of processes that read it."""
+
+    count: int
+    sees_workers: bool  # or `get_worker_info()` is None, as with `num_workers=0`
+
+
+class StreamCopy:
+    def __init__(
+        self,
+        dataset: Any,
+        streams: Streams,
+        init_fn: Callable[[int], None] | None,
+        is_persistent: bool,
+        shares_process: bool,
+    ) -> None:
+        self.dataset = dataset
+        self.has_history = is_persistent or not streams.sees_workers
+        self._streams = streams
+        self._init_fn = init_fn
+        self._is_persistent = is_persistent and streams.sees_workers
+        self._globals = Generators(global_generators())
+        self._info: WorkerInfo | None = None
+        self._first_key: Key | None = None
+        self._has_ended = False
+        # Its own state is that of a pass's end, so its next pass may find nothing left of that.
+        self.may_begin_ended = False
+        # Generators in globals and closures are not copied with the dataset.
+        shared = self._used_generators() if streams.sees_workers else {}
+        self._private = PrivateState(Generators(global_generators() | shared))
+        self._shares_process = shares_process
+        self._owns_globals = True
+
+    @contextlib.contextmanager
+    def active(self, owns_globals: bool) -> Iterator[None]:
+        self._owns_globals = owns_globals
+        if not (self._shares_process and owns_globals):
+            yield
+            return
+        outer = get_worker_info()
+        try:
+            set_worker_info(self._info)
+            with self._private:
+                yield
+        finally:
+            set_worker_info(outer)
+
+    def begin_pass(self, key: Key, request: Request) -> bytes | None:
+        """`key.index` is the stream's number. Returns its history so far."""
+        is_new = self._first_key is None
+        if is_new:
+            self._initialise(key)
+        if self._is_persistent:
+            self._seed_again(key)
+            if request.dataset_epoch is not None:
+                self.dataset.set_epoch(request.dataset_epoch)
+        elif not self._streams.sees_workers and self._owns_globals:
+            seed_as_torch_does(self._globals, key)
+            seed_from_bases(global_generators(), request.bases, key.epoch)
+        current.key = key
+        if isinstance(self.dataset, IterDataPipe):
+            apply_random_seed(self.dataset, torch.Generator().manual_seed(base_seed(key)))
+        self.history.forgive()
+        if request.mark.start is not None and (is_new or request.is_loaded):
+            self.restore_history(request.mark.start, request.is_strict)
+            return request.mark.start
+        return None if is_new else self.save_history(self._has_ended)
+
+    def save_history(self, has_ended: bool) -> bytes | None:
+        """Its own state would resume a pass that was cut short, so that counts only at an end."""
+        self._has_ended = has_ended
+        if not self.has_history:
+            return None
+        parts = {
+            "attributes": self.history.save(),
+            "generators": changed_states(self._held_at_first, self._held.save()),
+            "own": own_state.save(self.dataset) if has_ended and not self.theirs.all else None,
+        }
+        content = {name: part for name, part in parts.items() if part}
+        return pickling.dumps(content) if content else None
+
+    def restore_history(self, history: bytes, strict: bool) -> None:
+        content = pickle.loads(history)
+        self.history.restore(content.get("attributes", {}), strict)
+        self._held.restore(content.get("generators", {}))
+        own_state.load(self.dataset, content.get("own"))
+        self.may_begin_ended = self._has_ended = "own" in content
+
+    def _initialise(self, key: Key) -> None:
+        if self._streams.sees_workers:
+            # Persistent workers that start late, after a resume, must not differ for it.
+            key = Key(key.seed, 0 if self._is_persistent else key.epoch, key.index, 0, 0)
+            seed = seed_as_torch_does(self._globals, key)
+            self._info = WorkerInfo(key.index, self._streams.count, seed, self.dataset)
+            set_worker_info(self._info)
+            if self._init_fn is not None:
+                self._init_fn(key.index)
+        self._as_initialised = self._globals.save()
+        self.theirs = huggingface.Streams(self.dataset)
+        self.history = History(self.dataset, leave_out=self.theirs.all)
+        held = self._used_generators()
+        self._held = Generators(held)
+        self._held_at_first = self._held.save()
+        self.generators = Generators(global_generators() | held)
+        self._first_key = key
+
+    def _used_generators(self) -> dict[str, Any]:
+        objects = used_objects({"dataset": self.dataset, "iter": self.dataset.__iter__})
+        return {found.path: found.value for found in generators_among(objects)}
+
+    def _seed_again(self, key: Key) -> None:
+        """Workers that `worker_init_fn` seeded alike, to share out one shuffle, stay alike."""
+        assert self._first_key is not None
+        seed_as_torch_does(self._globals, self._first_key)
+        chosen = changed_states(self._globals.save(), self._as_initialised)
+        seed_as_torch_does(self._globals, key)
+        if key.epoch == 0:
+            self._globals.restore(chosen)
+        else:
+            bases = {name: stable_hash(state) for name, state in chosen.items()}
+            seed_from_bases(global_generators(), bases, key.epoch)

@@ -1,0 +1,44 @@
+"""What has to be known of Hugging Face's `datasets`, with every private name of theirs."""
+
+import sys
+from typing import Any
+
+from loaderd.torch._objects.walk import children, walk
+
+
+def _is_a(value: Any, name: str) -> bool:
+    kind = getattr(sys.modules.get("datasets"), name, None)
+    return isinstance(kind, type) and isinstance(value, kind)
+
+
+def has_transform(dataset: Any) -> bool:
+    return _is_a(dataset, "Dataset") and dataset._format_type == "custom"
+
+
+def chosen_rows(dataset: Any) -> Any:
+    """The rows that `select`, `shuffle` or a split left, or None."""
+    if not _is_a(dataset, "Dataset") or dataset._indices is None:
+        return None
+    return dataset._indices.column(0).to_numpy()
+
+
+class Streams:
+    """The streams of theirs that a dataset is, or holds."""
+
+    def __init__(self, dataset: Any) -> None:
+        objects = [found.value for found in walk({"": dataset}, children)]
+        self.all = [each for each in objects if _is_a(each, "IterableDataset")]
+
+    @property
+    def lose_samples_on_load(self) -> bool:
+        """A shuffle buffer's contents are not part of their state."""
+        steps = [stream._ex_iterable for stream in self.all]
+        for step in steps:
+            steps += filter(None, [getattr(step, "ex_iterable", None)])
+            steps += getattr(step, "ex_iterables", ())
+        return any(hasattr(step, "buffer_size") for step in steps)
+
+    def forget_loaded_state(self) -> None:
+        """Or each later pass would begin where the resumed one did."""
+        for stream in self.all:
+            stream._starting_state_dict = None

@@ -1,0 +1,1 @@
+"""What decides the samples of each batch: the library, a sampler or a stream."""

@@ -1,0 +1,1 @@
+"""Seeds, and the generators that the user's code draws from."""

@@ -1,0 +1,38 @@
+"""Every private name of torch's that this package leans on."""
+
+from typing import Any
+
+import torch.distributed
+from torch._utils import KeyErrorMessage
+from torch.utils.data._utils import worker
+from torch.utils.data._utils.collate import collate, collate_tensor_fn, default_collate_fn_map
+from torch.utils.data._utils.pin_memory import pin_memory
+from torch.utils.data._utils.worker import WorkerInfo
+from torch.utils.data.dataloader import _sharding_worker_init_fn as shard_data_pipes
+
+__all__ = [
+    "KeyErrorMessage",
+    "WorkerInfo",
+    "collate",
+    "collate_tensor_fn",
+    "default_collate_fn_map",
+    "pin_memory",
+    "shard_data_pipes",
+]
+
+
+def set_worker_info(info: WorkerInfo | None) -> None:
+    worker._worker_info = info
+
+
+def reported_length(loader: Any) -> int | None:
+    """What an `IterableDataset` said when the loader was last asked for its length."""
+    return loader._IterableDataset_len_called  # type: ignore[no-any-return]
+
+
+def takes_each_once(sampler: torch.utils.data.RandomSampler) -> bool:
+    return not sampler.replacement and sampler._num_samples is None
+
+
+def process_group_store() -> Any:
+    return torch.distributed.distributed_c10d._get_default_store()

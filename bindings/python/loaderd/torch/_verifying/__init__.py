@@ -1,0 +1,1 @@
+"""`loaderd.verify` for datasets whose samples Python makes."""
