@@ -17,6 +17,7 @@ from loaderd.torch._making.stream_mark import Request
 from loaderd.torch._objects import huggingface, own_state
 from loaderd.torch._objects.history import History
 from loaderd.torch._objects.stable_hash import stable_hash
+from loaderd.torch._objects.walk import Found
 from loaderd.torch._randomness.generators import (
     Generators,
     PrivateState,
@@ -36,6 +37,10 @@ class Streams:
 
     count: int
     sees_workers: bool  # or `get_worker_info()` is None, as with `num_workers=0`
+
+
+def _by_path(objects: list[Found]) -> dict[str, Any]:
+    return {found.path: found.value for found in generators_among(objects)}
 
 
 class StreamCopy:
@@ -59,7 +64,7 @@ class StreamCopy:
         # Its own state is that of a pass's end, so its next pass may find nothing left of that.
         self.may_begin_ended = False
         # Generators in globals and closures are not copied with the dataset.
-        shared = self._used_generators() if streams.sees_workers else {}
+        shared = _by_path(self._objects()) if streams.sees_workers and shares_process else {}
         self._private = PrivateState(Generators(global_generators() | shared))
         self._shares_process = shares_process
         self._owns_globals = True
@@ -129,17 +134,17 @@ class StreamCopy:
             if self._init_fn is not None:
                 self._init_fn(key.index)
         self._as_initialised = self._globals.save()
-        self.theirs = huggingface.Streams(self.dataset)
+        objects = self._objects()
+        self.theirs = huggingface.Streams(objects)
         self.history = History(self.dataset, leave_out=self.theirs.all)
-        held = self._used_generators()
+        held = _by_path(objects)
         self._held = Generators(held)
         self._held_at_first = self._held.save()
         self.generators = Generators(global_generators() | held)
         self._first_key = key
 
-    def _used_generators(self) -> dict[str, Any]:
-        objects = used_objects({"dataset": self.dataset, "iter": self.dataset.__iter__})
-        return {found.path: found.value for found in generators_among(objects)}
+    def _objects(self) -> list[Found]:
+        return used_objects({"dataset": self.dataset, "iter": self.dataset.__iter__})
 
     def _seed_again(self, key: Key) -> None:
         """Workers that `worker_init_fn` seeded alike, to share out one shuffle, stay alike."""

@@ -1,9 +1,10 @@
 """What has to be known of Hugging Face's `datasets`, with every private name of theirs."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
-from loaderd.torch._objects.walk import children, walk
+from loaderd.torch._objects.walk import Found
 
 
 def _is_a(value: Any, name: str) -> bool:
@@ -23,11 +24,10 @@ def chosen_rows(dataset: Any) -> Any:
 
 
 class Streams:
-    """The streams of theirs that a dataset is, or holds."""
+    """The streams of theirs among the objects that a dataset uses."""
 
-    def __init__(self, dataset: Any) -> None:
-        objects = [found.value for found in walk({"": dataset}, children)]
-        self.all = [each for each in objects if _is_a(each, "IterableDataset")]
+    def __init__(self, objects: Iterable[Found]) -> None:
+        self.all = [each.value for each in objects if _is_a(each.value, "IterableDataset")]
 
     @property
     def lose_samples_on_load(self) -> bool:

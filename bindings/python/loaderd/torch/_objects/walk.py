@@ -1,7 +1,6 @@
 """Goes through all that an object holds, without running any code of the user's."""
 
 import functools
-import itertools
 import os
 import types
 from collections import deque
@@ -19,6 +18,9 @@ _LONG_CONTAINER = 256
 _OPAQUE = (str, bytes, int, float, type(None), type, types.ModuleType, np.ndarray, torch.Tensor)
 # Common, and not worth a look through their classes.
 _BARE = (tuple, list, dict, types.FunctionType, types.BuiltinFunctionType)
+_METHODS = {types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType, property}
+# Tables and their descriptions: many objects, and no generator.
+_DATA_MODULES = ("pyarrow", "datasets.table", "datasets.info", "datasets.features")
 
 Children = Callable[[Any], Iterable[tuple[object, Any]]]
 
@@ -34,6 +36,7 @@ class _NumberKey(int):
 
 
 def walk(roots: Mapping[str, Any], children_of: Children) -> Iterator[Found]:
+    _telling_members.cache_clear()  # a class may have been given a generator since
     seen = {}  # holds what it has seen, so that no address is used twice
     queue = deque((Found(root, path, path), 0) for path, root in roots.items())
     while queue:
@@ -43,6 +46,8 @@ def walk(roots: Mapping[str, Any], children_of: Children) -> Iterator[Found]:
         if isinstance(value, _OPAQUE) or id(value) in seen:
             continue
         seen[id(value)] = value
+        if str(type(value).__module__).startswith(_DATA_MODULES):
+            continue
         yield Found(value, path, general)
         is_leaf = is_generator(value) or isinstance(value, torch.utils.data.DataLoader)
         for name, child in () if is_leaf or depth == _MAX_DEPTH else children_of(value):
@@ -105,15 +110,29 @@ def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
     if type(value) in _BARE:
         yield from list(getattr(value, "__dict__", {}).items())
         return
-    members = itertools.chain.from_iterable(vars(kind).items() for kind in type(value).__mro__)
-    for name, member in members:
-        is_slot = isinstance(member, types.MemberDescriptorType) and not name.startswith("__")
-        if not (is_slot or name == "__dict__"):
-            if isinstance(member, np.random.Generator) or is_generator(member):
-                yield name, member
+    for name, member in _telling_members(type(value)):
+        if not isinstance(member, types.MemberDescriptorType) and name != "__dict__":
+            yield name, member
             continue
         try:
             content = member.__get__(value)
         except AttributeError:  # an empty slot
             continue
-        yield from ((name, content),) if is_slot else list(content.items())
+        yield from list(content.items()) if name == "__dict__" else ((name, content),)
+
+
+@functools.cache
+def _telling_members(kind: type) -> list[tuple[str, Any]]:
+    """Of a class and its bases: slots, the namespace, and generators."""
+    return [
+        (name, member)
+        for base in kind.__mro__[:-1]
+        for name, member in vars(base).items()
+        if type(member) not in _METHODS
+        and (
+            name == "__dict__"
+            or (isinstance(member, types.MemberDescriptorType) and not name.startswith("__"))
+            or isinstance(member, np.random.Generator)
+            or is_generator(member)
+        )
+    ]

@@ -167,9 +167,9 @@ class _Torch:
 _Adapter = _Python | _NumpyBits | _NumpyTwisterBits | _NumpyLegacy | _Torch
 
 
-def is_generator(value: object) -> bool:
-    if isinstance(value, torch.Generator):
-        return value.device.type == "cpu"
+def is_generator(value: Any) -> bool:
+    if torch.Generator in type(value).__mro__:  # its `isinstance` is slow
+        return bool(value.device.type == "cpu")
     kinds = (random.Random, np.random.RandomState, np.random.BitGenerator)
     return isinstance(value, kinds) and not isinstance(value, random.SystemRandom)
 

@@ -12,7 +12,7 @@ from loaderd.torch._randomness.generators import global_generators, is_generator
 # What a loader calls on a dataset or a transform.
 _ENTRY_POINTS = ("__getitem__", "__getitems__", "__call__", "forward")
 # Their code is long, and reaches no generator but the global ones.
-_KNOWN_PACKAGES = sys.stdlib_module_names | {"numpy", "torch", "PIL", "loaderd"}
+_KNOWN_PACKAGES = sys.stdlib_module_names | {"numpy", "torch", "PIL", "loaderd", "datasets"}
 
 
 def held_generators(roots: Mapping[str, Any]) -> dict[str, Any]:
