@@ -115,6 +115,7 @@ std::optional<Batch> Session::next(void* stream) {
     }
     if (sources) batch->push_back(*sources);
   } catch (...) {
+    cursor_.mark_failed();
     drop_step();
     throw;
   }

@@ -32,8 +32,8 @@ Heading read_heading(std::string_view text) {
   std::erase_if(word, [](char letter) { return std::string_view(" -.:#").contains(letter); });
   // pandas writes its row numbers under an empty heading, and names it so when it reads them back.
   if (text.empty() || word.starts_with("unnamed0")) return Heading::row_numbers;
-  if (word == "y" || is_one_of(word, {"label", "class", "category", "target"}))
-    return Heading::label;
+  if (is_one_of(word, {"label", "class", "category", "target"})) return Heading::label;
+  if (word == "y") return Heading::likely_label;  // beside an x, it is a coordinate
   const bool is_likely =
       is_one_of(word, {"cls", "kind", "species", "breed", "synset", "wnid", "gt", "groundtruth"});
   return is_likely || is_made_up(word) ? Heading::likely_label : Heading::something_else;

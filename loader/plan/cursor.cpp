@@ -22,7 +22,13 @@ void Cursor::advance(uint64_t position, bool last) {
   before_ = std::exchange(place_.position, position);
   delivered_ = true;
   complete_ = last;
-  just_chosen_ = false;
+  failed_ = just_chosen_ = false;
+}
+
+Place Cursor::saved() const {
+  if (just_chosen_) return shown();
+  if (failed_) return {place_.epoch, before_};
+  return complete_ ? place_.next_epoch() : place_;
 }
 
 void Cursor::finish() { load(chosen_.value_or(place_.next_epoch())); }

@@ -23,6 +23,8 @@ class Cursor {
   void begin();
   // `last`: no step follows in this epoch.
   void advance(uint64_t position, bool last);
+  // The step that was just passed gave an error, so a saved state must come back to it.
+  void mark_failed() { failed_ = true; }
   // It turns out that no step follows in this epoch.
   void complete() { complete_ = delivered_; }
   // The pass has run out.
@@ -36,7 +38,7 @@ class Cursor {
   // What the user sees as the epoch and step. It moves to the next epoch when the pass runs out.
   Place shown() const { return just_chosen_ ? *chosen_ : place_; }
   // Where a resumed run goes on.
-  Place saved() const { return !just_chosen_ && complete_ ? place_.next_epoch() : shown(); }
+  Place saved() const;
   // Where another pass would begin.
   Place upcoming() const { return delivered_ ? chosen_.value_or(place_.next_epoch()) : place_; }
   // Where the last batch began, until the pass runs out or another place is chosen.
@@ -50,6 +52,7 @@ class Cursor {
   uint64_t before_ = 0;
   bool delivered_ = false;
   bool complete_ = false;
+  bool failed_ = false;
   std::optional<Place> chosen_;  // by a `set_epoch` that came too late for the present pass
   bool just_chosen_ = false;     // nothing has been delivered since
 };

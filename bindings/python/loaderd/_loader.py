@@ -11,7 +11,7 @@ from loaderd import _native
 from loaderd._arrays import Arrays, to_arrays
 from loaderd._dataset import Dataset, require_native
 from loaderd._description import to_json
-from loaderd._errors import ArgumentError, Error
+from loaderd._errors import ArgumentError, Error, StateError
 from loaderd._progress import Progress
 
 
@@ -73,6 +73,8 @@ class Loader(Progress):
         self._digests = digest or digest_log is not None
         self._pass: object = None
         self._closed = False
+        # A pass whose reader may hold batches that no training step has had, and what to do.
+        self._read_ahead: tuple[object, str] | None = None
         # What the library has delivered and the user has not got, as after an interrupt.
         self._held: list[list[_native.Tensor] | None] = []
 
@@ -92,9 +94,13 @@ class Loader(Progress):
         return _Pass(self)
 
     def state_dict(self) -> dict[str, Any]:
-        if not self._held:
-            return super().state_dict()
-        return dict(json.loads(self._handle.save_state_at(self._handle.places().earlier)))
+        places = self._handle.places()
+        if self._read_ahead and self._read_ahead[0] is self._pass and places.saved[1] > 0:
+            raise StateError(self._read_ahead[1])
+        return self._state_at(places.earlier if self._held else places.saved)
+
+    def _state_at(self, place: tuple[int, int]) -> dict[str, Any]:
+        return dict(json.loads(self._handle.save_state_at(place)))
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
         super().load_state_dict(state, strict)

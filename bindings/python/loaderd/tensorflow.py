@@ -1,16 +1,27 @@
 """A loader as a `tf.data.Dataset`."""
 
 import json
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
 
 from loaderd._arrays import Arrays
-from loaderd._errors import ArgumentError
+from loaderd._errors import ArgumentError, StateError
 from loaderd._loader import Loader
 
-__all__ = ["dataset"]
+__all__ = ["dataset", "state_dict"]
+
+_MID_EPOCH = (
+    "TensorFlow is in the middle of an epoch, and may have taken batches that no step has trained "
+    "on; save loaderd.tensorflow.state_dict(loader, epoch, steps) instead"
+)
+# `repeat()` and `prefetch` may have run on through short epochs.
+_EPOCHS_KEPT = 64
+# For each of a loader's last epochs, its place before the pass and after each batch.
+_places: weakref.WeakKeyDictionary[Loader, dict[int, list[tuple[int, int]]]]
+_places = weakref.WeakKeyDictionary()
 
 
 def dataset(loader: Loader) -> Any:
@@ -31,13 +42,35 @@ def dataset(loader: Loader) -> Any:
                 "a resumed epoch is shorter than the others, so it needs a tf.data.Dataset of its "
                 "own; call dataset(loader) after load_state_dict, and again after that epoch"
             )
+        loader._read_ahead = loader._pass, _MID_EPOCH
+        passes, places = _places.setdefault(loader, {}), [loader._handle.places().saved]
+        passes.pop(loader.epoch, None)
+        passes[loader.epoch] = places
+        if len(passes) > _EPOCHS_KEPT:
+            del passes[next(iter(passes))]
+
+        def hand_over(batch: Arrays) -> Arrays:
+            places.append(loader._handle.places().saved)
+            return _to_tensors(batch)
+
         # Not a generator, which would end at the first bad batch.
-        return map(_to_tensors, batches)
+        return map(hand_over, batches)
 
     data = tf.data.Dataset.from_generator(begin_pass, output_signature=_signature(loader))
     if not is_resumed:
         data = data.apply(tf.data.experimental.assert_cardinality(len(loader)))
     return data.with_options(_options())
+
+
+def state_dict(loader: Loader, epoch: int, steps: int) -> dict[str, Any]:
+    """The state after `steps` batches of the pass over `epoch`, however far TensorFlow has read."""
+    places = _places.get(loader, {}).get(epoch, [])
+    if not 0 <= steps < len(places):
+        raise StateError(
+            f"TensorFlow has not taken {steps} batches of epoch {epoch}; count the loader's "
+            "epochs, and a resumed epoch's steps from the resume"
+        )
+    return loader._state_at(places[steps])
 
 
 def _options() -> Any:

@@ -9,7 +9,7 @@ from support.data import train_ops
 tf = pytest.importorskip("tensorflow", reason="runs under `tools/dev tensorflow`")
 import keras  # noqa: E402
 
-from loaderd.tensorflow import dataset  # noqa: E402
+from loaderd.tensorflow import dataset, state_dict  # noqa: E402
 
 
 def plain(batch):
@@ -74,14 +74,18 @@ def test_a_bad_sample_is_named_at_its_own_batch(photos, tmp_path):
     assert indices([next(batches)]) == [[1]]
 
 
-def test_the_state_is_of_the_batches_taken_and_resumes():
+def test_the_state_is_of_the_batches_trained_on_and_resumes():
     whole = make_loader()
     expected = indices(whole) + indices(whole)
     first, second = make_loader(), make_loader()
-    batches = iter(dataset(first).map(lambda batch: batch))
+    batches = iter(dataset(first).prefetch(2))
     assert indices([next(batches), next(batches)]) == expected[:2]
     made_too_early = dataset(second)
-    second.load_state_dict(first.state_dict())
+    with pytest.raises(loaderd.StateError, match=r"tensorflow\.state_dict"):
+        first.state_dict()
+    with pytest.raises(loaderd.StateError, match="has not taken 9 batches"):
+        state_dict(first, 0, 9)
+    second.load_state_dict(state_dict(first, 0, 2))
     with pytest.raises(tf.errors.OpError, match="after load_state_dict"):
         list(made_too_early)
     rest = dataset(second)

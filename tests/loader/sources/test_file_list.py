@@ -246,3 +246,8 @@ def test_a_label_outside_the_given_classes_is_refused(read):
 def test_a_missing_file_fails_by_name_when_it_is_read(read):
     with pytest.raises(loaderd.DataError, match="gone.jpg: cannot open"):
         read(f"{A},1\ngone.jpg,2\n")
+
+
+def test_a_y_beside_an_x_is_not_taken_for_the_label(read):
+    with pytest.raises(loaderd.Error, match="label="):
+        read(f"image,x,y\n{A},10,37\n{B},12,41\n")

@@ -114,3 +114,18 @@ def test_a_lasting_failure_is_raised_and_not_kept(kind, call, path, skip, descri
     said = run_flaky(descriptions[kind], call, path, times=1000, skip=skip)
     assert said.startswith("StorageError") and path in said and "Input/output error" in said
     assert -1 not in loaderd.Dataset.from_description(descriptions[kind]).targets
+
+
+def test_a_state_saved_after_a_failure_comes_back_to_that_batch(tmp_path):
+    data = loaderd.ImageFolder(write_photos(tmp_path, 3), loaderd.ops.Resize((8, 8)))
+    last = sorted(tmp_path.glob("*/*"))[-1]
+    content = last.read_bytes()
+    last.unlink()
+    with loaderd.Loader(data, num_workers=0) as loader:
+        with pytest.raises(loaderd.DataError):
+            list(loader)
+        state = loader.state_dict()
+    last.write_bytes(content)
+    with loaderd.Loader(data, num_workers=0) as loader:
+        loader.load_state_dict(state)
+        assert [batch["index"].tolist() for batch in loader] == [[2]]

@@ -175,3 +175,25 @@ def test_an_iterators_state_is_used_as_torchdata_does(workers):
     theirs = rest(StatefulDataLoader)
     LOADED.clear()
     assert rest(DataLoader) == theirs and (workers or LOADED)
+
+
+def test_another_run_of_a_tables_rows_is_refused():
+    data = datasets.Dataset.from_dict({"x": list(range(16))})
+    loader = DataLoader(data.select(range(8)), 2)
+    next(iter(loader))
+    state = loader.state_dict()
+    assert len(list(resumed(DataLoader(data.select(range(8)), 2), state))) == 3
+    with pytest.raises(loaderd.StateError, match="other samples"):
+        DataLoader(data.select(range(8, 16)), 2).load_state_dict(state)
+
+
+def test_a_datasets_own_state_may_put_its_indices_back():
+    class Reordered(stock.Subset):
+        def state_dict(self):
+            return {"indices": self.indices}
+
+        def load_state_dict(self, state):
+            self.indices = state["indices"]
+
+    _, state, _ = state_after(DataLoader(Reordered(range(4), [3, 2, 1, 0]), 2), 1)
+    assert rows(resumed(DataLoader(Reordered(range(4), [0, 1, 2, 3]), 2), state)) == [(1,), (0,)]

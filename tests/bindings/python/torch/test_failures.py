@@ -163,3 +163,22 @@ def test_a_sampler_of_the_whole_dataset_replaces_as_the_loaders_own_order_does()
         return rows(DataLoader(dataset, 4, seed=0, on_error="replace", **options))
 
     assert load(sampler=stock.SequentialSampler(range(8))) == load()
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_state_saved_after_an_error_still_owes_that_batch(workers, monkeypatch):
+    monkeypatch.setattr(io_errors, "PAUSES_SECONDS", ())
+
+    def fail_at_five(index):
+        if index == 5:
+            raise OSError(errno.EIO, "the disk is away")
+        return index
+
+    loader = DataLoader(Function(fail_at_five, 12), 4, num_workers=workers)
+    batches = iter(loader)
+    next(batches)
+    with pytest.raises(OSError, match="the disk is away"):
+        next(batches)
+    again = resumed(DataLoader(Function(int, 12), 4), loader.state_dict())
+    assert rows(again) == [(n,) for n in range(4, 12)]
+    assert next(batches).tolist() == [8, 9, 10, 11]

@@ -12,6 +12,7 @@ from torch.utils import data as stock
 
 import loaderd
 from loaderd.torch import DataLoader
+from support import frameworks
 from support.torch_data import Draws, Function, Stream, plain, table
 from support.trainers import CALL, torchrun
 
@@ -278,3 +279,33 @@ def test_the_hugging_face_trainer_does_not_depend_on_workers_or_a_resume(tmp_pat
     assert train(2, "second") == weights
     for step in (3, 4):
         assert train(1, f"from{step}", tmp_path / f"first/checkpoint-{step}") == weights
+
+
+def test_lightning_keeps_a_loaded_place_in_a_loader_that_it_reloads(tmp_path):
+    def make(kind):
+        torch.manual_seed(0)
+        return kind([{"x": torch.tensor([n])} for n in range(12)], 4, shuffle=True)
+
+    options = {"asks": True, "reload_dataloaders_every_n_epochs": 1}
+    whole = frameworks.lightning(make, tmp_path / "whole", **options)
+    for step in (1, 3, 4, 8):
+        checkpoint = tmp_path / "whole" / str(step)
+        assert frameworks.lightning(make, tmp_path / "rest", checkpoint, **options) == whole[step:]
+
+
+def test_accelerate_skips_no_more_than_the_epoch_that_a_checkpoint_had_ended(tmp_path):
+    from loaderd.torch.accelerate import Accelerator
+
+    def prepare():
+        torch.manual_seed(0)
+        accelerator = Accelerator(cpu=True)
+        return accelerator, accelerator.prepare(stock.DataLoader(range(8), 4, shuffle=True))
+
+    accelerator, loader = prepare()
+    for _ in loader:
+        accelerator.save_state(tmp_path)
+    expected = plain(list(loader))
+    accelerator, loader = prepare()
+    accelerator.load_state(tmp_path)
+    assert list(accelerator.skip_first_batches(loader, len(loader))) == []
+    assert plain(list(loader)) == expected

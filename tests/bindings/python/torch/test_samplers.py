@@ -1,5 +1,6 @@
 """A user's sampler resumes exactly, by its own state or by a replay that is checked."""
 
+import collections
 import itertools
 import random
 import threading
@@ -251,3 +252,54 @@ def test_an_iterator_that_iter_starts_again_is_started_once():
 
     for loader in DataLoader(Restarts(), 2), DataLoader(range(3), 2, sampler=Restarts()):
         assert rows(itertools.islice(loader, 5)) == [(0,), (1,), (2,)]
+
+
+def test_indices_that_are_left_over_from_an_epoch_are_saved():
+    class CarriesOver:
+        def __init__(self):
+            self.pool = []
+
+        def __iter__(self):
+            for _ in range(4):
+                self.pool = self.pool or list(range(10))
+                yield self.pool.pop(0)
+
+    check_every_step(lambda _: DataLoader(range(10), 2, sampler=CarriesOver(), seed=0))
+
+
+def test_a_samplers_state_may_hold_tensors_in_any_object():
+    class Ordered:
+        order = torch.arange(8)
+
+        def __iter__(self):
+            return iter(self.order.tolist())
+
+        def state_dict(self):
+            return collections.OrderedDict(order=self.order)
+
+        def load_state_dict(self, state):
+            self.order = state["order"]
+
+    loader, again = (DataLoader(range(8), 2, sampler=Ordered()) for _ in range(2))
+    next(iter(loader))
+    again.load_state_dict(loader.state_dict())
+    assert rows(again) == [(n,) for n in range(2, 8)]
+
+
+def test_another_ranks_state_is_refused_if_its_batches_had_other_sizes():
+    class Buckets:
+        num_replicas = 2
+
+        def __init__(self, rank):
+            self.rank = rank
+
+        def __iter__(self):
+            indices = iter(range(self.rank, 40, 2))
+            for size in ([4, 4, 2, 2], [2, 2, 4, 4])[self.rank]:
+                yield list(itertools.islice(indices, size))
+
+    first, second = (DataLoader(range(40), batch_sampler=Buckets(r), seed=1) for r in (0, 1))
+    batches = iter(first)
+    next(batches), next(batches)
+    with pytest.raises(loaderd.StateError, match="other sizes"):
+        list(resumed(second, first.state_dict()))

@@ -1,5 +1,6 @@
 """Changing the import leaves a program that is right and repeatable under torch just that."""
 
+import concurrent.futures
 import json
 import os
 import queue
@@ -280,3 +281,73 @@ def test_a_stream_is_unmoved_by_the_trainers_own_draws():
         return DataLoader(Shuffled(10), 4, seed=2)
 
     check_every_step(make, epochs=2)
+
+
+def test_a_thread_with_no_workers_sees_the_scripts_changes_and_the_datasets_threads():
+    class Steered(stock.Dataset):
+        level = 0
+
+        def __init__(self, pool):
+            self.pool = pool
+
+        def __len__(self):
+            return 6
+
+        def __getitem__(self, _):
+            return self.pool.submit(int, self.level).result(10) if self.pool else self.level
+
+    def train(loader):
+        levels = []
+        for batch in loader:
+            levels.append(batch.item())
+            loader.dataset.level += 1
+        return levels
+
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        for data in (Steered(None), Steered(pool)):
+            assert pool.submit(train, DataLoader(data)).result() == list(range(6))
+
+
+@pytest.mark.parametrize("is_seeded_late", [False, True])
+def test_ranks_share_a_shuffle_whenever_it_is_seeded_and_whoever_seeds_torch(is_seeded_late):
+    class Share:
+        num_replicas = 2
+
+        def __init__(self, rank):
+            self.rank = rank
+
+        def __iter__(self):
+            return iter(random.sample(range(20), 20)[self.rank :: 2])
+
+    seen = []
+    for rank in (0, 1):
+        random.seed(rank if is_seeded_late else 5)
+        loader = DataLoader(range(20), 2, sampler=Share(rank))
+        if is_seeded_late:
+            random.seed(5), random.random()
+        list(loader)
+        if rank == 0:
+            torch.manual_seed(7)
+        seen += rows(loader)
+    assert sorted(seen) == [(n,) for n in range(20)]
+
+
+def numbers_with(transform):
+    return datasets.Dataset.from_dict({"x": list(range(64))}).with_transform(transform)
+
+
+def test_a_transform_that_draws_once_for_a_batch_gets_the_batch():
+    data = numbers_with(lambda batch: {"x": [random.random() < 0.2] * len(batch["x"])})
+    flips = [set(batch["x"].tolist()) for batch in DataLoader(data, 2, seed=0)]
+    assert {frozenset(each) for each in flips} == {frozenset([True]), frozenset([False])}
+
+
+def test_a_transform_that_draws_for_some_rows_is_keyed_by_sample():
+    data = numbers_with(
+        lambda batch: {"x": [random.random() if x % 10 == 9 else 0.0 for x in batch["x"]]}
+    )
+    first, second = (
+        torch.cat([batch["x"] for batch in DataLoader(data, size, seed=1)]) for size in (4, 23)
+    )
+    assert first.count_nonzero() == 6
+    assert first.equal(second)

@@ -1,5 +1,6 @@
 """An IterableDataset gives the same batches for any worker count, and resumes or says why not."""
 
+import itertools
 import os
 import random
 import threading
@@ -272,3 +273,47 @@ def test_another_ranks_state_is_replayed_if_that_can_be_right(kind, monkeypatch)
     assert rows(resumed(on_rank(1), state)) == state_after(on_rank(1), 3)[2]
     with pytest.raises(loaderd.StateError, match="each rank"):
         resumed(on_rank(1, seed=1), state)
+
+
+def test_a_resume_is_refused_if_an_iterator_lasts_from_pass_to_pass():
+    class Counts(stock.IterableDataset):
+        def __init__(self):
+            self.numbers = itertools.count()
+
+        def __iter__(self):
+            return itertools.islice(self.numbers, 4)
+
+    loader = DataLoader(Counts(), 2)
+    list(loader)
+    with pytest.raises(loaderd.StateError, match="`numbers`"):
+        list(resumed(DataLoader(Counts(), 2), loader.state_dict()))
+
+
+@pytest.mark.parametrize("state_dict", [lambda self, samples: {}, lambda self: 1 / 0])
+def test_a_stream_whose_state_cannot_be_had_is_replayed(state_dict):
+    methods = {"state_dict": state_dict, "load_state_dict": lambda self, state: None}
+    methods["__iter__"] = lambda self: iter(range(8))
+    kind = type("Numbers", (stock.IterableDataset,), methods)
+    loader = DataLoader(kind(), 2)
+    batches = iter(loader)
+    next(batches), next(batches)
+    assert rows(resumed(DataLoader(kind(), 2), loader.state_dict())) == [(4,), (5,), (6,), (7,)]
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_streams_that_would_shuffle_one_list_twice_are_refused(workers):
+    files = list(range(12))
+
+    class Reorders(stock.IterableDataset):
+        def __init__(self, reorder):
+            self.reorder = reorder
+
+        def __iter__(self):
+            self.reorder(files)
+            return (files[n] for n in own_part(range(12)))
+
+    options = {"streams": 2, "num_workers": workers}
+    with pytest.raises(loaderd.ArgumentError, match=r"`files`.*num_workers=2"):
+        list(DataLoader(Reorders(lambda items: random.Random(0).shuffle(items)), **options))
+    sorts = Reorders(lambda items: items.sort(reverse=True))
+    assert rows(DataLoader(sorts, **options)) == [(n,) for n in range(11, -1, -1)]

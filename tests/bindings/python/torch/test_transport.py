@@ -6,6 +6,7 @@ import torch
 from torch.utils import data as stock
 
 from loaderd.torch import DataLoader
+from loaderd.torch._making import transport
 from support.torch_data import Function, plain
 
 
@@ -58,3 +59,11 @@ def test_the_first_batch_does_not_hide_a_sample_that_is_refilled(kind):
     refill = buffer.fill_ if kind == "tensor" else lambda index: record.update(x=index) or record
     theirs = plain(list(stock.DataLoader(Function(refill), 4)))
     assert plain(list(DataLoader(Function(refill), 4, num_workers=2))) == theirs
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_a_small_crop_does_not_bring_the_memory_that_it_spans(kind):
+    crop = kind(np.arange(4 * 500 * 500, dtype=np.int32).reshape(4, 500, 500))[:, 7:9, :3]
+    buffers = transport.pack(crop)
+    assert sum(map(len, buffers)) < 1000
+    assert transport.unpack(buffers).tolist() == crop.tolist()

@@ -53,6 +53,8 @@ class DatasetState:
     def check_contents(state: State, setup: Setup) -> None:
         # Each rank may have been given a part of its own.
         is_ours = process_rank()[1] == 1 or saving_rank(state) in (None, process_rank()[0])
+        if "dataset_state" in state and own_state.is_stateful(setup.dataset):
+            return  # its own state may be what puts them back
         if is_ours and "contents" in state and state["contents"] != _fingerprint(setup):
             raise StateError(
                 "the dataset has other samples, labels or Subset indices than when this state was "

@@ -15,8 +15,10 @@ from loaderd.torch._epochs.native_loader import NativeLoader
 from loaderd.torch._epochs.whereabouts import Whereabouts, order_of
 from loaderd.torch._objects import own_state
 from loaderd.torch._objects.stable_hash import stable_hash
+from loaderd.torch._objects.watch import Watch
 from loaderd.torch._orders.order import PassStart, State
 from loaderd.torch._orders.stream_order import StreamOrder
+from loaderd.torch._randomness.held_generators import used_objects
 from loaderd.torch._randomness.loader_seed import LoaderSeed
 from loaderd.torch._settings import Setup
 
@@ -27,10 +29,12 @@ class EpochDriver(Whereabouts):
         self.bookkeeping: list[_native.Tensor] = []
         self.may_stand_in = not multiprocessing.current_process().daemon
         self.process = os.getpid()
+        self._watch: Watch | None = None
 
     def begin_pass(self) -> Pass:
         self._follow_setup()
         self.follow_sampler()
+        self._watch = None
         earlier, run = self.current, Pass()
         if earlier and earlier.is_open and earlier.trial_deliveries is not None:
             if earlier.deliveries <= earlier.trial_deliveries:
@@ -60,6 +64,9 @@ class EpochDriver(Whereabouts):
         self.branch = None
         if run.held:
             return
+        if self._watch is not None and self._watch.has_changed():
+            self.may_stand_in, self._watch = False, None
+            run.must_go_back = True
         if run.is_open and (run.must_go_back or self.order.is_broken or self._must_move_work()):
             self._go_back(run.pending or self.bookmark())
             run.is_open = False
@@ -106,8 +113,15 @@ class EpochDriver(Whereabouts):
     # Another thread's work. Seeding the global generators there would disturb the trainer's draws.
 
     def _with_stand_in(self, setup: Setup) -> Setup:
+        self._watch = None
         if not self._needs_stand_in(setup):
             return setup
+        if not setup.is_stream:
+            watch = Watch(used_objects({"dataset": setup.dataset, "collate": setup.collate_fn}))
+            if watch.uses_threads:
+                self.may_stand_in = False
+                return setup
+            self._watch = watch
         return dataclasses.replace(setup, num_workers=1, stands_in=True, timeout=0)
 
     def _needs_stand_in(self, setup: Setup) -> bool:

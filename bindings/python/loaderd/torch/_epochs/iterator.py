@@ -91,9 +91,8 @@ class EpochIterator:
         run.held = []
         if not run.must_go_back:
             driver.note_delivery()
-        # An exception usually ends a stream, so a state saved now must come back to this batch.
-        run.has_failed = driver.setup.is_stream
-        run.pending = run.pending if run.has_failed else None
+        # Unless the user asks for the next one, a state must come back to this batch.
+        run.has_failed = True
 
     def _open(self) -> Any:
         driver, run = self._driver, self._pass

@@ -75,7 +75,8 @@ class Whereabouts:
         if self.is_cycled:
             chosen = max(chosen, self.handle.places().upcoming[0])
         self.handle.set_epoch(chosen)
-        was_shifted, self.seed.first_epoch = self.seed.first_epoch > 0, 0
+        was_shifted = self.seed.first_epoch > 0
+        self.seed.count_epochs_from_zero()
         self._is_epoch_chosen = True
         if self._loaded is not None and self._loaded.place[0] != chosen:
             self._loaded = None

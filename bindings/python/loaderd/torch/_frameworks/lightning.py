@@ -36,7 +36,7 @@ def state_to_save(loader: Any, held_ahead: bool) -> dict[str, Any] | None:
     if math.isfinite(trainer.num_training_batches):
         state[_BATCHES] = trainer.num_training_batches
     number = [each is loader for each in loop.loaders()] + [True]
-    occasion = f"{number.index(True)}/{trainer.global_step}/{state['epoch']}/{state['position']}"
+    occasion = f"{number.index(True)}/{trainer.current_epoch}/{trainer.fit_loop.total_batch_idx}"
     return states.of_all_ranks(state, occasion)
 
 
@@ -97,8 +97,11 @@ class _Keeper:
             return False
         loader._driver.is_cycled = len(loaders) > 1
         earlier, self._loaders[number] = self._loaders.get(number), loader
-        if earlier is None or earlier is loader or not loader._driver.seed.is_drawn:
+        if earlier is None or earlier is loader:
             return earlier is not None
+        self.saved_batches.pop(id(earlier), None)
+        if id(loader) in self.saved_batches or not loader._driver.seed.is_drawn:
+            return True
         state = earlier._driver.state_after_epoch(not _has_length(earlier))
         _take_order_of(state, loader)
         loader._driver.take_over(state)

@@ -29,6 +29,7 @@ class _Shared:
     in_hand: Bookmark | None = None
     # Since the last pass began: whether a loaded state, and not a count of steps, has the place.
     has_place: bool = False
+    loaded_place: tuple[int, int] | None = None
     lacks_state: bool = False  # a checkpoint was loaded that another loader wrote
 
 
@@ -113,6 +114,7 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         self.base_dataloader.load_state_dict(state, strict)
         is_rebatched = state.get("total_batch_size") not in (None, self.total_batch_size)
         self.shared.has_place = state["position"] > 0 or is_rebatched
+        self.shared.loaded_place = state["epoch"], state["position"]
         self.shared.in_hand, self.shared.lacks_state = None, False
 
     def starting_at(self, batch: int) -> "PreparedLoader":
@@ -136,6 +138,9 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         self._follow_even_batches()
         driver = self.base_dataloader._driver
         driver.follow_sampler()
+        if self._skips_ended_epoch():
+            return
+        self.shared.loaded_place = None
         self.set_epoch(driver.handle.places().upcoming[0])
         to_discard = 0 if self.shared.has_place else self._seek()
         self.shared.in_hand, self.shared.has_place, self.shared.lacks_state = None, False, False
@@ -158,6 +163,15 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
             # A sampler need not cover the dataset.
             with contextlib.suppress(TypeError):
                 self.remainder = len(batches.sampler) % self.total_batch_size  # type: ignore[arg-type]
+
+    def _skips_ended_epoch(self) -> bool:
+        """A state that was saved on an epoch's last batch has already left that epoch."""
+        epoch, _ = self.base_dataloader._handle.places().upcoming
+        if not self._first_batch or epoch == 0 or self.shared.loaded_place != (epoch, 0):
+            return False
+        with contextlib.suppress(TypeError):  # a stream need have no length
+            return len(self) == 0
+        return False
 
     def _seek(self) -> int:
         """Goes as near to the first batch as a position can say. Returns the batches left to it."""

@@ -14,7 +14,13 @@ from loaderd.torch._making import transport
 from loaderd.torch._making.collate import collate_by_default, has_user_collation
 from loaderd.torch._making.failure import Cancelled
 from loaderd.torch._making.io_errors import is_bad_sample, retrying
-from loaderd.torch._making.whole_batches import batch_readers, reads_by_batch
+from loaderd.torch._making.whole_batches import (
+    Reads,
+    batch_readers,
+    is_same_by_rows,
+    read_batch,
+    way_to_read,
+)
 from loaderd.torch._making.worker_state import WorkerState
 from loaderd.torch._native_batches import to_sample
 from loaderd.torch._objects import own_state
@@ -98,7 +104,7 @@ class IndexedMaker:
         collation = (setup.collate_fn, setup.settings.batch_transform)
         roots = {"dataset": setup.dataset, "collate": collation}
         self._generators = SampleGenerators(roots, with_globals)
-        self._by_batch: bool | None = None
+        self._reads: Reads | None = None
 
     def make_samples(self, task: Task) -> None:
         """Leaves the task's samples in the slot. `make` does any that are missing, or raises."""
@@ -111,9 +117,8 @@ class IndexedMaker:
                 task.deliver(number, transport.pack(sample))
 
     def make(self, task: Task) -> Any:
-        if self._by_batch is None:
-            is_batched = self.setup.is_batched
-            self._by_batch = is_batched and reads_by_batch(self.setup.dataset, self._generators)
+        if self._reads is None and self.setup.is_batched:
+            self._reads = way_to_read(self.setup.dataset, self._generators)
         if self._state is None:
             return self._settled(self._make, task)
         return self._state.note(lambda: self._settled(self._make, task))
@@ -127,8 +132,8 @@ class IndexedMaker:
         keys, (indices, spares) = _request(task)
         settings = self.setup.settings
         self._has_samples = task.follows_runs and not self._refills_samples(keys, indices)
-        if self._by_batch:
-            samples = retrying(self._get_batch, task.batch_key(), indices)
+        samples, is_whole = retrying(self._get_batch, task.batch_key(), indices)
+        if is_whole:
             made = self._describe_batch(samples, keys) if settings.digest else []
         elif settings.digest or settings.replaces:
             made = [
@@ -142,7 +147,7 @@ class IndexedMaker:
         task.enter(NO_SAMPLE)
         # Before collation, which may change the samples.
         digests = [stable_hash((m.index, m.sample)) if settings.digest else 0 for m in made]
-        batch = self._collate(task, samples)
+        batch = self._collate(task, samples, is_whole)
         for number, each in enumerate(made):
             task.record(number, each.index, digests[number], each.replaced_because)
         return batch
@@ -157,9 +162,17 @@ class IndexedMaker:
             return True
         return quick_hash(first) != before
 
-    def _get_batch(self, key: Key, indices: Any) -> Any:
-        self._generators.seed(key)
-        return self.setup.dataset.__getitems__(indices)
+    def _get_batch(self, key: Key, indices: Any) -> tuple[Any, bool]:
+        """The samples, and whether they stand: if not, they are to be read one at a time."""
+        if self._reads in (None, Reads.SAMPLES):
+            return None, False
+        dataset, generators = self.setup.dataset, self._generators
+        if self._reads is Reads.BATCHES:
+            generators.seed(key)
+            return dataset.__getitems__(indices), True
+        samples, has_drawn = read_batch(dataset, generators, key, indices)
+        is_by_rows = has_drawn and is_same_by_rows(dataset, generators, key, indices, samples)
+        return samples, not is_by_rows
 
     def _get(self, key: Key, index: Any) -> Any:
         part = self._parts[key.source if len(self._parts) > 1 else 0]
@@ -210,12 +223,12 @@ class IndexedMaker:
             return [_Made(sample, key.index) for sample, key in zip(samples, keys, strict=True)]
         return [_Made(samples, key.index) for key in keys[:1]]
 
-    def _collate(self, task: Task, samples: Any) -> Any:
+    def _collate(self, task: Task, samples: Any, is_whole: bool) -> Any:
         setup, transform = self.setup, self.setup.settings.batch_transform
         if _collates_by_default(setup) and transform is None:
             return collate_by_default(samples, task.allocate if self._in_worker else None)
         # The user's code could keep a tensor, so it is never shown the slot's memory.
-        if not self._by_batch:
+        if not is_whole:
             self._generators.seed(task.batch_key())
         if _collates_by_default(setup):
             batch = collate_by_default(samples, None)

@@ -94,7 +94,7 @@ class StreamCopy:
                 self.dataset.set_epoch(request.dataset_epoch)
         elif not self._streams.sees_workers and self._owns_globals:
             seed_as_torch_does(self._globals, key)
-            seed_from_bases(global_generators(), request.bases, key.epoch)
+            seed_from_bases(global_generators(), request.bases)
         current.key = key
         if isinstance(self.dataset, IterDataPipe):
             apply_random_seed(self.dataset, torch.Generator().manual_seed(base_seed(key)))
@@ -109,11 +109,13 @@ class StreamCopy:
         self._has_ended = has_ended
         if not self.has_history:
             return None
-        parts = {
-            "attributes": self.history.save(),
+        parts: dict[str, Any] = {
+            "attributes": self.history.save(has_run=True),
             "generators": changed_states(self._held_at_first, self._held.save()),
-            "own": own_state.save(self.dataset) if has_ended and not self.theirs.all else None,
         }
+        if has_ended and not self.theirs.all:
+            with contextlib.suppress(Exception):  # torch would not have asked for it
+                parts["own"] = own_state.save(self.dataset)
         content = {name: part for name, part in parts.items() if part}
         return pickling.dumps(content) if content else None
 
@@ -155,5 +157,5 @@ class StreamCopy:
         if key.epoch == 0:
             self._globals.restore(chosen)
         else:
-            bases = {name: stable_hash(state) for name, state in chosen.items()}
-            seed_from_bases(global_generators(), bases, key.epoch)
+            bases = {name: (stable_hash(state), key.epoch) for name, state in chosen.items()}
+            seed_from_bases(global_generators(), bases)

@@ -84,7 +84,7 @@ class Request(NamedTuple):
     is_loaded: bool  # the pass comes from a state, and not from the pass before
     is_strict: bool
     dataset_epoch: int | None  # for the dataset's `set_epoch`
-    bases: Mapping[str, int]
+    bases: Mapping[str, tuple[int, int]]
 
 
 class Exhausted:

@@ -45,9 +45,10 @@ class StreamPass:
 
     def read(self, batch_size: int | None, collates: bool) -> list[Any]:
         """The samples of the next turn. The mark moves on even if it raises."""
-        mark, samples = self.mark, None
+        mark, samples, snapshot = self.mark, None, None
         current.key = self._key
-        snapshot = self._snapshot()
+        with contextlib.suppress(Exception):  # torch would not have asked, and a replay needs none
+            snapshot = self._snapshot()
         try:
             samples = [] if mark.has_ended else self._take(batch_size or 1)
             return samples

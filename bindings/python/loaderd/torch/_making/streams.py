@@ -14,6 +14,7 @@ from loaderd._native import Key, Task
 from loaderd._sample_rng import current
 from loaderd.torch._making.collate import Allocate, collate_by_default
 from loaderd.torch._making.failure import Cancelled, Failure
+from loaderd.torch._making.shared_lists import SharedLists
 from loaderd.torch._making.stream_copy import StreamCopy, Streams
 from loaderd.torch._making.stream_mark import Exhausted, Request, Stretch, Turn
 from loaderd.torch._making.stream_pass import StreamPass, noted_as_replayed
@@ -34,6 +35,9 @@ class StreamMaker:
         self._worker, self._owns_globals = worker, True
         self._passes: dict[int, tuple[int, StreamPass]] = {}
         self._globals = Generators(global_generators())
+        self._shared: SharedLists | None = None
+        if self.streams.sees_workers and self.streams.count > max(self.setup.num_workers, 1):
+            self._shared = SharedLists(self.setup.dataset)
 
     def start_in_trainer(self) -> None:
         self.start(0)
@@ -52,6 +56,7 @@ class StreamMaker:
         turn, number = divmod(key.index, self.streams.count)
         self._key = Key(key.seed, key.epoch, number, 0, 0)
         self._replay_failure: Failure | None = None
+        self._drop_spoiled_copy(number, turn)
         try:
             stream = self._copy(number)
         except Exception as error:
@@ -67,6 +72,14 @@ class StreamMaker:
         if self.setup.settings.digest and not isinstance(batch, Exhausted | Failure):
             task.record(0, key.index, stable_hash(batch), "")
         return Turn(batch, number, before, run.mark, real_rows, self._replay_failure)
+
+    def _drop_spoiled_copy(self, number: int, turn: int) -> None:
+        """An interrupted turn is taken again, from a copy that is as new as a new worker's."""
+        _, run = self._passes.get(number, (None, None))
+        is_spoiled = run is None or run.mark.turns > turn
+        if is_spoiled and self.setup.num_workers == 0 and self.streams.sees_workers:
+            self.copies.pop(number, None)
+            self._passes.pop(number, None)
 
     def _copy(self, number: int) -> StreamCopy:
         setup, streams = self.setup, self.streams
@@ -130,6 +143,8 @@ class StreamMaker:
         allocate = task.allocate if setup.num_workers > 0 else None
         try:
             samples = run.read(setup.batch_size, self._collation_draws)
+            if self._shared is not None and run.mark.turns == 1:
+                self._shared.check(self._key.index, self.streams.count)
             if not samples or (setup.drop_last and run.mark.has_ended):
                 return Exhausted(), None
             if world_size == 1:

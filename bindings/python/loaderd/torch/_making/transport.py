@@ -1,12 +1,13 @@
 """Carries any picklable value through a slot, with tensors and arrays as raw bytes.
 
-They arrive with their strides, and those that overlapped still do.
+They arrive with their strides, and those that overlapped still do, unless they are a small part of
+the memory that they span.
 """
 
 import io
 import pickle
 import types
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,19 @@ from loaderd.torch._making import pickling
 
 Span = tuple[int, int]
 
+# A region is too sparse to send if it has this many times its views' bytes, and the slack.
+_MAX_SPREAD = 4
+_SLACK_BYTES = 1 << 16
 
-def pack(value: Any) -> list[Any]:
+
+def pack(value: Any, compacts: Set[Span] = frozenset()) -> list[Any]:
     """A pickle, then the memory that it refers to."""
     body = io.BytesIO()
-    pickler = _Pickler(body)
+    pickler = _Pickler(body, compacts)
     pickler.dump(value)
     regions, places = _join(pickler.spans)
+    if not compacts and (sparse := _sparse_spans(pickler, regions, places)):
+        return pack(value, sparse)
     memories = (_memory_at(region, pickler.owners) for region in regions)
     return [pickle.dumps(places) + body.getbuffer(), *memories]
 
@@ -48,6 +55,13 @@ def _join(spans: list[Span]) -> tuple[list[Span], list[tuple[int, int]]]:
     return regions, places
 
 
+def _sparse_spans(pickler: "_Pickler", regions: list[Span], places: list[Span]) -> set[Span]:
+    waste = [end - start - _SLACK_BYTES for start, end in regions]
+    for owner, (region, _) in zip(pickler.owners, places, strict=True):
+        waste[region] -= _MAX_SPREAD * owner.nbytes
+    return {span for span, place in zip(pickler.spans, places, strict=True) if waste[place[0]] > 0}
+
+
 def _memory_at(region: Span, owners: object) -> Any:
     start, end = region
     layout = {"data": (start, False), "shape": (end - start,), "typestr": "|u1", "version": 3}
@@ -55,8 +69,9 @@ def _memory_at(region: Span, owners: object) -> Any:
 
 
 class _Pickler(pickling.Pickler):
-    def __init__(self, stream: io.BytesIO) -> None:
+    def __init__(self, stream: io.BytesIO, compacts: Set[Span]) -> None:
         super().__init__(stream, protocol=5)
+        self._compacts = compacts
         self.spans: list[Span] = []
         self.owners: list[Any] = []
 
@@ -64,6 +79,9 @@ class _Pickler(pickling.Pickler):
         if type(value) is not np.ndarray or value.dtype.hasobject or value.nbytes == 0:
             return super().reducer_override(value)
         start, end = byte_bounds(value)
+        if (start, end) in self._compacts:
+            value = value.copy(order="K")
+            start, end = byte_bounds(value)
         lead = value.__array_interface__["data"][0] - start  # not 0 if a stride is negative
         layout = (lead, value.dtype, value.shape, value.strides, value.flags.writeable)
         return _Regions.array, (self._add(value, start, end), *layout)
@@ -74,8 +92,10 @@ class _Pickler(pickling.Pickler):
         tensor = tensor.resolve_conj().resolve_neg()
         shape, strides, start = tuple(tensor.shape), tensor.stride(), tensor.data_ptr()
         last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
-        number = self._add(tensor, start, start + (last + 1) * tensor.element_size())
-        return _Regions.tensor, (number, tensor.dtype, shape, strides)
+        end = start + (last + 1) * tensor.element_size()
+        if (start, end) in self._compacts and not tensor.is_contiguous():
+            return self.reduce_plain(tensor.contiguous())
+        return _Regions.tensor, (self._add(tensor, start, end), tensor.dtype, shape, strides)
 
     def _add(self, owner: Any, start: int, end: int) -> int:
         self.owners.append(owner)

@@ -36,7 +36,7 @@ def _facts(dataset: Any, depth: int) -> list[Any]:
     if isinstance(dataset, TensorDataset):
         return list(map(_hash_list, dataset.tensors))
     if (rows := huggingface.chosen_rows(dataset)) is not None:
-        return [quick_hash(rows)]
+        return [quick_hash(rows[0]), _portable(rows[1])]
     attributes = namespace_of(dataset)
     facts = [_hash_list(attributes[name]) for name in _LISTS if name in attributes]
     for name in _PARTS if depth > 0 else ():

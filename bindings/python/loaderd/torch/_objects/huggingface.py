@@ -16,11 +16,16 @@ def has_transform(dataset: Any) -> bool:
     return _is_a(dataset, "Dataset") and dataset._format_type == "custom"
 
 
-def chosen_rows(dataset: Any) -> Any:
-    """The rows that `select`, `shuffle` or a split left, or None."""
-    if not _is_a(dataset, "Dataset") or dataset._indices is None:
+def chosen_rows(dataset: Any) -> tuple[Any, list[Any]] | None:
+    """The numbers that `select`, `shuffle` or a split left, and the two ends of the raw table.
+
+    A run of rows is cut out of the table, and has no numbers.
+    """
+    if not _is_a(dataset, "Dataset"):
         return None
-    return dataset._indices.column(0).to_numpy()
+    table, indices = dataset.data.table, dataset._indices
+    ends = table.slice(0, 1).to_pylist() + table.slice(max(len(table) - 1, 0)).to_pylist()
+    return None if indices is None else indices.column(0).to_numpy(), ends
 
 
 class Streams:

@@ -61,7 +61,7 @@ class Reading:
         sampler.has_run = True
         with self.privately():
             self.iterator = iter(self._source)
-        self.taken = self.check = 0
+        self.taken = self.batches = self.check = 0
         self.first: int | None = None
         self.has_ended = False
         # For a state, if the sampler has its own: the last batches, each after so many keys.
@@ -70,11 +70,12 @@ class Reading:
 
     def _keep_from_globals(self, source: Any, start: PassStart) -> Any:
         """How far a sampler is read ahead depends on the workers, so it draws in private."""
-        key, bases = Key(start.seed.value, start.key_epoch, 0, 0, 0), start.seed.bases
+        key = Key(start.seed.value, start.key_epoch, 0, 0, 0)
+        bases = start.seed.bases_in(start.epoch)
         if type(source) in _DRAW_FROM_TORCH and source.generator is None:
             own = torch.Generator()
             Generators({"sampler torch": own}).seed(key)
-            seed_from_bases({"torch": own}, {n: bases[n] for n in bases if n == "torch"}, key.epoch)
+            seed_from_bases({"torch": own}, {n: bases[n] for n in bases if n == "torch"})
             if type(source) is data.RandomSampler:
                 own.manual_seed(int(torch.empty((), dtype=torch.int64).random_(generator=own)))
             source = copy.copy(source)
@@ -84,7 +85,7 @@ class Reading:
             # Seeded aside, since another thread may be drawing from the real ones.
             own_ones = {name: copy.deepcopy(each) for name, each in global_generators().items()}
             Generators(own_ones, {name: f"sampler {name}" for name in own_ones}).seed(key)
-            seed_from_bases(own_ones, bases, key.epoch)
+            seed_from_bases(own_ones, bases)
             self._private = PrivateState(Generators(global_generators()))
             self._private.inner = self._seeded = Generators(own_ones).save()
         return source
@@ -120,6 +121,7 @@ class Reading:
         if self.first is None and keys.indices:
             self.first = keys.indices[0]
         self.taken += len(keys.indices)
+        self.batches += 1
         self.check = zlib.crc32(array.array("Q", keys.indices), self.check)
         return keys
 
@@ -147,6 +149,10 @@ class Reading:
         if len(items) < count and not self.has_ended:
             items.extend(up_to(count - len(items), self.iterator))
             self.has_ended = len(items) < count
+
+    @property
+    def has_cut_a_batch(self) -> bool:
+        return bool(self._put_back)
 
     def _remember(self, items: list[Any]) -> None:
         if self.is_stateful:

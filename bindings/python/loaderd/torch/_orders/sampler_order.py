@@ -129,6 +129,8 @@ class SamplerOrder(Order):
             state["sampler"] = sampler
         if run is not None and mark is not None and (mark.position > 0 or run.offset > 0):
             state["replay"] = run.describe(mark, may_read=not self.is_broken)
+            if "rank" in state and self.sampler.is_batched and self.sampler.batcher is None:
+                state["batches"] = mark.batches
             if run.reading.first is not None:
                 state["first"] = f"{state.get('rank', 0)}:{run.reading.first:x}"
         return state

@@ -26,6 +26,7 @@ class Mark(NamedTuple):
     position: int
     taken: int  # keys, of all ranks if they are dealt out here
     check: int
+    batches: int
 
 
 class SamplerPass:
@@ -58,7 +59,7 @@ class SamplerPass:
         self._behind = deque([self._mark_at(self._start.position)], maxlen=_MARKS_KEPT)
 
     def _mark_at(self, position: int) -> Mark:
-        return Mark(position, self.reading.taken, self.reading.check)
+        return Mark(position, self.reading.taken, self.reading.check, self.reading.batches)
 
     def mark(self, position: int) -> Mark:
         while self._ahead and self._ahead[0].position <= position:
@@ -78,7 +79,7 @@ class SamplerPass:
                     self.has_ended = True
                     return handle.push_end()
                 if before is not None:
-                    self.is_moving = before != reading.own_states()
+                    self.is_moving = not own_state.are_equal(before, reading.own_states())
                     self._reads_to_watch -= 1
                 handle.push(keys.indices, self._payload(keys), _ANY_WORKER)
                 position = (self._ahead or self._behind)[-1].position
@@ -115,6 +116,11 @@ class SamplerPass:
         replay, handle = state.get("replay", {}), self._start.handle
         taken, own = replay.get("taken"), replay.get("own")
         trouble = self._replay(state, taken)
+        is_in_step = (
+            self.reading.batches == state.get("batches") and not self.reading.has_cut_a_batch
+        )
+        if state.get("is_another_ranks") and "batches" in state and not (is_in_step or trouble):
+            trouble = "its batches have other sizes than those of the rank that saved the state"
         if state.get("is_another_ranks") and trouble is None:
             once = self.reading.check
             handle.begin_epoch()
@@ -126,11 +132,12 @@ class SamplerPass:
         if trouble is not None and self._start.is_strict:
             raise StateError(
                 f"this {type(self._sampler.source).__name__} was run again to find its place, and "
-                f"{trouble}; give it state_dict and load_state_dict, or make it depend only on "
-                "generators and set_epoch; strict_resume=False goes on regardless, and may repeat "
-                "or miss samples"
+                f"{trouble}; if its order depends on the batch size, keep that, or else give it "
+                "state_dict and load_state_dict, or make it depend only on generators and "
+                "set_epoch; strict_resume=False goes on regardless, and may repeat or miss samples"
             )
         self.reading.first = first_hash(state) or self.reading.first
+        self.reading.batches = state.get("batches", self.reading.batches)
         self._behind.append(self._mark_at(self._start.position))
         self._behind.popleft()
 
@@ -159,7 +166,7 @@ class SamplerPass:
                 self.reading.read_ahead_as(ahead, own["ended"])
             self.is_moving = own["is_moving"]
             self._reads_to_watch = 0 if self.is_moving else self._reads_to_watch
-            if self.reading.own_states() == own["states"]:
+            if own_state.are_equal(self.reading.own_states(), own["states"]):
                 return None
             if own["ended"] or not own["is_moving"]:  # the script has changed it since
                 self._sampler.load_own_states(states)

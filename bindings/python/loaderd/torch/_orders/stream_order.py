@@ -108,7 +108,7 @@ class StreamOrder(Order):
                 self._pass_is_loaded,
                 start.is_strict,
                 self._pass_told,
-                start.seed.bases,
+                start.seed.bases_in(start.epoch),
             )
             worker = number % workers if workers else _ANY_WORKER
             start.handle.push([self._turn], pickle.dumps(request), worker)

@@ -136,7 +136,7 @@ class UserSampler:
             state["own"] = own
         if "generators" in state or "own" in state:
             state |= {"origin": self.origin, "rank": self.rank()[0]}
-        if history := self._history.save():
+        if history := self._history.save(self.has_run):
             state["history"] = history
         return state
 
@@ -153,7 +153,9 @@ class UserSampler:
         if "epoch" in state:
             self.set_epoch(state["epoch"])  # early, as it may seed the generators
         # Some take a load to mean a pass under way, even the load of a new sampler's state.
-        if "own" in state and ("history" in state or state["own"] != self._own_states_if_any()):
+        if "own" in state and (
+            "history" in state or not own_state.are_equal(state["own"], self._own_states_if_any())
+        ):
             self.load_own_states(state["own"])
         if "generators" in state and self.has_generators_of(state):
             saved = _by_own_path(json.loads(state["generators"]))

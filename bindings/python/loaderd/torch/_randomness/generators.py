@@ -254,8 +254,8 @@ def seed_as_torch_does(generators: Generators, key: Key) -> int:
     return worker_seed
 
 
-def seed_from_bases(generators: Mapping[str, Any], bases: Mapping[str, int], epoch: int) -> None:
-    for name, base in bases.items():
+def seed_from_bases(generators: Mapping[str, Any], bases: Mapping[str, tuple[int, int]]) -> None:
+    for name, (base, epoch) in bases.items():
         Generators({name: generators[name]}).seed(Key(base, epoch, 0, 0, 0))
 
 

@@ -26,6 +26,9 @@ class LoaderSeed:
         self.first_epoch = 0
         # Seeds for private copies of global generators, in place of `value`.
         self.bases: dict[str, int] = {}
+        # Like `first_epoch`, for those that were seeded again too. One rank may seed torch's alone.
+        self._base_epochs: dict[str, int] = {}
+        self._has_begun = False
         self.is_settled = True
         self._agreement: Agreement | None = None
         self._shard_rank: int | None = None
@@ -67,6 +70,13 @@ class LoaderSeed:
             self.bases = {name: state_hash(global_generators()[name]) for name in names}
             self._bases_seen = dict(self.bases)
 
+    def bases_in(self, epoch: int) -> dict[str, tuple[int, int]]:
+        """Each with the epoch of its keys."""
+        return {n: (base, epoch - self._base_epochs.get(n, 0)) for n, base in self.bases.items()}
+
+    def count_epochs_from_zero(self) -> None:
+        self.first_epoch, self._base_epochs = 0, {}
+
     def differs_from(self, state: Mapping[str, Any]) -> bool:
         """Whether this rank was seeded otherwise than the one that saved `state`."""
         bases = state.get("seeding", {}).get("bases", {})
@@ -84,6 +94,10 @@ class LoaderSeed:
     def renew(self, epoch: int, begins_epoch: bool, is_epoch_chosen: bool) -> None:
         """At each `iter()`. Under torch, a generator that was seeded again decides the pass."""
         was_loaded, self._was_loaded = self._was_loaded, False
+        if self.bases and not self._has_begun:  # the script may have seeded them since
+            self.bases = {}
+            self.follow_global_generators()
+        self._has_begun = True
         # One rank may seed the global generator for ends of its own.
         if not self.is_drawn or (self._shard_rank is not None and self._generator is None):
             return
@@ -102,12 +116,19 @@ class LoaderSeed:
         if begins_epoch:
             self.value, self._renewed_in = value, epoch
             self.first_epoch = 0 if is_epoch_chosen else epoch
+            seeded = [name for name in self.bases if _is_fresh(global_generators()[name])]
+            self._base_epochs = self._base_epochs | dict.fromkeys(seeded, self.first_epoch)
             if self._shard_rank is not None:
                 self.share(self._shard_rank, is_needed=True)
 
     def describe(self) -> dict[str, Any]:
         """What a state holds besides the seed itself."""
-        extras = {"first_epoch": self.first_epoch, "bases": self.bases}
+        extras = {
+            "first_epoch": self.first_epoch,
+            "bases": self.bases,
+            "base_epochs": self._base_epochs,
+            "is_unused": bool(self.bases) and not self._has_begun,
+        }
         extras = {name: value for name, value in extras.items() if value}
         if self._renewed_in is not None:
             extras["renewed_in"] = self._renewed_in
@@ -118,6 +139,8 @@ class LoaderSeed:
         self.value, self.is_settled, self._was_loaded = state["seed"], True, True
         self.first_epoch = extras.get("first_epoch", 0)
         self.bases = dict(extras.get("bases", {}))
+        self._base_epochs = dict(extras.get("base_epochs", {}))
+        self._has_begun = not extras.get("is_unused")
         self._renewed_in = extras.get("renewed_in")
         self._look()
 
