@@ -110,7 +110,8 @@ def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
     if type(value) in _BARE:
         yield from list(getattr(value, "__dict__", {}).items())
         return
-    for name, member in _telling_members(type(value)):
+    kind: type = type(value)
+    for name, member in _telling_members(kind):
         if not isinstance(member, types.MemberDescriptorType) and name != "__dict__":
             yield name, member
             continue
