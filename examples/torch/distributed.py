@@ -83,6 +83,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     dist.init_process_group("gloo")
+    torch.manual_seed(0)
     crop = [v2.RandomResizedCrop(32), v2.RandomHorizontalFlip()]
     loader = make_loader(arguments.photos, crop, shuffle=True)
     layers = [nn.Conv2d(3, 8, 3, stride=2), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten()]

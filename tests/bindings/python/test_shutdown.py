@@ -3,6 +3,7 @@
 import gzip
 import os
 import signal
+import tarfile
 import threading
 import time
 from pathlib import Path
@@ -63,7 +64,10 @@ def test_a_trainer_exits_cleanly_while_a_daemon_thread_reads(photos, way):
 
 def interrupt_the_unpacking_of_4_gib(folder):
     shard = Path(folder, "zeros.tar.gz")
-    shard.write_bytes(gzip.compress(bytes(4 << 20), compresslevel=1) * 1024)
+    member = tarfile.TarInfo("0.jpg")
+    member.size = 4 << 30
+    zeros = gzip.compress(bytes(4 << 20), compresslevel=1)
+    shard.write_bytes(gzip.compress(member.tobuf()) + zeros * 1024)
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
         loaderd.WebDataset(shard)

@@ -1,5 +1,7 @@
 """Every private name of torch's that this package leans on."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import torch.distributed
@@ -23,6 +25,16 @@ __all__ = [
 
 def set_worker_info(info: WorkerInfo | None) -> None:
     worker._worker_info = info
+
+
+@contextlib.contextmanager
+def acting_as(info: WorkerInfo | None) -> Iterator[None]:
+    outer = worker._worker_info
+    try:
+        worker._worker_info = info
+        yield
+    finally:
+        worker._worker_info = outer  # no call, at which an interrupt could land
 
 
 def reported_length(loader: Any) -> int | None:

@@ -63,6 +63,7 @@ def test_an_interrupt_anywhere_inside_next_loses_no_batch(name, workers):
             assert rows(batches) == rest, point
         else:
             break
+        assert stock.get_worker_info() is None, point
     assert point > 20
 
 

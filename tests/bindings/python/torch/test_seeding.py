@@ -351,3 +351,19 @@ def test_a_transform_that_draws_for_some_rows_is_keyed_by_sample():
     )
     assert first.count_nonzero() == 6
     assert first.equal(second)
+
+
+@pytest.mark.parametrize("is_after_iter", [False, True])
+def test_putting_torchs_generator_back_is_no_new_seed(is_after_iter):
+    torch.manual_seed(0)
+    loader = DataLoader(range(12), 4, shuffle=True)
+    batches = iter(loader)
+    next(batches)
+    state, generator = stored(loader.state_dict()), torch.get_rng_state()
+    expected = rows(batches), rows(loader), torch.rand(()).item()
+
+    torch.manual_seed(99)
+    loader = resumed(DataLoader(range(12), 4, shuffle=True), state)
+    batches = iter(loader) if is_after_iter else loader
+    torch.set_rng_state(generator)
+    assert (rows(batches), rows(loader), torch.rand(()).item()) == expected

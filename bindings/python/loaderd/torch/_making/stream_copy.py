@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.utils.data import IterDataPipe, get_worker_info
+from torch.utils.data import IterDataPipe
 from torch.utils.data.graph_settings import apply_random_seed
 
 from loaderd._native import Key
@@ -28,7 +28,7 @@ from loaderd.torch._randomness.generators import (
     seed_from_bases,
 )
 from loaderd.torch._randomness.held_generators import generators_among, used_objects
-from loaderd.torch._torch_internals import WorkerInfo, set_worker_info
+from loaderd.torch._torch_internals import WorkerInfo, acting_as, set_worker_info
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,8 @@ class StreamCopy:
         if not (self._shares_process and owns_globals):
             yield
             return
-        outer = get_worker_info()
-        try:
-            set_worker_info(self._info)
-            with self._private:
-                yield
-        finally:
-            set_worker_info(outer)
+        with acting_as(self._info), self._private:
+            yield
 
     def begin_pass(self, key: Key, request: Request) -> bytes | None:
         """`key.index` is the stream's number. Returns its history so far."""

@@ -34,6 +34,10 @@ class LoaderSeed:
         self._shard_rank: int | None = None
         self._renewed_in: int | None = None
         self._was_loaded = False
+        # A resume may put the generator's own state back as well, and that is no new seed.
+        self._saved_initial: int | None = None
+        self._initial: int
+        self._was_fresh: bool
         self._advanced: set[str] = set()
         self._look()
 
@@ -98,13 +102,14 @@ class LoaderSeed:
             self.bases = {}
             self.follow_global_generators()
         self._has_begun = True
-        # One rank may seed the global generator for ends of its own.
-        if not self.is_drawn or (self._shard_rank is not None and self._generator is None):
+        if not self._follows_source:
             return
         if begins_epoch:
             self._renew_bases()
-        is_fresh, is_other = _is_fresh(self._source), self._source.initial_seed() != self._initial
-        if not (is_fresh or is_other):
+        is_fresh = _is_fresh(self._source)
+        is_other = self._source.initial_seed() not in (self._initial, self._saved_initial)
+        if not is_fresh and (not is_other or (was_loaded and self._renewed_in is None)):
+            self._initial = self._source.initial_seed()
             return
         was_fresh, value = self._was_fresh, self._draw()
         self._look()
@@ -114,7 +119,7 @@ class LoaderSeed:
             if self._renewed_in != epoch - 1 or not (is_new or epoch > 1):
                 return
         if begins_epoch:
-            self.value, self._renewed_in = value, epoch
+            self.value, self._renewed_in, self._saved_initial = value, epoch, None
             self.first_epoch = 0 if is_epoch_chosen else epoch
             seeded = [name for name in self.bases if _is_fresh(global_generators()[name])]
             self._base_epochs = self._base_epochs | dict.fromkeys(seeded, self.first_epoch)
@@ -127,6 +132,7 @@ class LoaderSeed:
             "first_epoch": self.first_epoch,
             "bases": self.bases,
             "base_epochs": self._base_epochs,
+            "generator": f"{self._initial:x}" if self._follows_source else None,
             "is_unused": bool(self.bases) and not self._has_begun,
         }
         extras = {name: value for name, value in extras.items() if value}
@@ -140,9 +146,15 @@ class LoaderSeed:
         self.first_epoch = extras.get("first_epoch", 0)
         self.bases = dict(extras.get("bases", {}))
         self._base_epochs = dict(extras.get("base_epochs", {}))
+        self._saved_initial = int(extras["generator"], 16) if "generator" in extras else None
         self._has_begun = not extras.get("is_unused")
         self._renewed_in = extras.get("renewed_in")
         self._look()
+
+    @property
+    def _follows_source(self) -> bool:
+        # One rank may seed the global generator for ends of its own.
+        return self.is_drawn and (self._shard_rank is None or self._generator is not None)
 
     @property
     def _source(self) -> torch.Generator:
