@@ -76,4 +76,6 @@ def interrupt_the_unpacking_of_4_gib(folder):
 def test_ctrl_c_ends_the_opening_of_a_dataset(tmp_path):
     cache = tmp_path / "cache"
     run_trainer(interrupt_the_unpacking_of_4_gib, tmp_path, LOADERD_CACHE=str(cache))
-    assert sum(file.stat().st_size for file in cache.glob("*")) == 0
+    # The packed file's hash may be done by then. Of the unpacked copy, nothing is left.
+    kept = [(file.suffix, size) for file in cache.glob("*") if (size := file.stat().st_size)]
+    assert kept in ([], [(".index", 24)])
