@@ -6,9 +6,9 @@
 #include <atomic>
 #include <utility>
 
-#include "gpu/version.hpp"
-#include "loader/error.hpp"
-#include "loader/log.hpp"
+#include "loader/base/error.hpp"
+#include "loader/base/log.hpp"
+#include "loader/base/version.hpp"
 
 namespace loaderd::gpu {
 namespace {
@@ -32,8 +32,8 @@ Device* open_device(const std::string& path, int id) {
   if (module == nullptr) fail(ErrorKind::device, "the CUDA module does not load: {}", dlerror());
   const std::string_view version =
       find_function<decltype(&loaderd_module_version)>(module, path, "loaderd_module_version")();
-  if (version != kVersion) {
-    fail(ErrorKind::device, "{} is version {}, but loaderd is {}", path, version, kVersion);
+  if (version != kRelease) {
+    fail(ErrorKind::device, "{} is version {}, but loaderd is {}", path, version, kRelease);
   }
   return find_function<decltype(&loaderd_module_open)>(module, path, "loaderd_module_open")(
       id, [](const std::string& message) { throw Error(ErrorKind::device, message); });

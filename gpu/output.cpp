@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "loader/error.hpp"
+#include "loader/base/error.hpp"
 
 namespace loaderd::gpu {
 

@@ -10,8 +10,8 @@
 
 #include "gpu/stager.hpp"
 #include "gpu/uploader.hpp"
-#include "loader/codecs/jpeg/kernels.hpp"
-#include "loader/error.hpp"
+#include "loader/base/error.hpp"
+#include "loader/image/codecs/jpeg/kernels.hpp"
 
 namespace loaderd::gpu {
 namespace {
@@ -78,24 +78,25 @@ void check_device_decode(const Context& context) {
     return parcel.memory + parcel.images.back().offset;
   };
   const auto stager = make_stager(/*device_decode=*/true);
-  const auto workspace = std::make_unique<Workspace>();
+  const auto work = std::make_unique<ImageWork>();
+  StageClock clock;
   std::vector<uint8_t> expected(std::size(kCases) * image_bytes);
   for (const Case& kind : kCases) {
     const std::vector<uint8_t> file = encode_photo(kind);
-    Recipe recipe(workspace->decoder.open(file, /*apply_exif=*/false));
+    Recipe recipe(work->decoder.open(file, /*apply_exif=*/false));
     recipe.crop({19, 17, kPhotoSize.width - 19, kPhotoSize.height - 17});
     recipe.resize(kResultSize, kind.filter);
     recipe.flip(true, false);
-    workspace->executor.run(recipe, workspace->decoder, format,
-                            &expected[parcel.images.size() * image_bytes], workspace->clock);
-    stager->stage(recipe, format, /*on_cpu=*/false, *workspace, allocate);
+    work->executor.run(recipe, work->decoder, format, &expected[parcel.images.size() * image_bytes],
+                       clock);
+    stager->stage(recipe, format, /*on_cpu=*/false, *work, clock, allocate);
   }
 
   Uploader uploader(context);
   const auto stream = context.make_stream();
   uploader.start(0, parcel);
   uploader.wait();
-  bool is_sound = !workspace->decode_path;
+  bool is_sound = !work->decode_path;
   for (size_t image = 0; image < std::size(kCases); ++image)
     is_sound &= !uploader.is_declined(image);
   std::vector<uint8_t> actual(expected.size());

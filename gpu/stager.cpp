@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "gpu/kernels/scan_walk.hpp"
-#include "loader/codecs/jpeg/arithmetic.hpp"
-#include "loader/codecs/jpeg/bands.hpp"
-#include "loader/codecs/jpeg/scan.hpp"
-#include "loader/pixels/filter_weights.hpp"
+#include "loader/image/codecs/jpeg/arithmetic.hpp"
+#include "loader/image/codecs/jpeg/bands.hpp"
+#include "loader/image/codecs/jpeg/scan.hpp"
+#include "loader/image/pixels/filter_weights.hpp"
 
 namespace loaderd::gpu {
 namespace {
@@ -87,32 +87,31 @@ class Stager final : public ImageStager {
  public:
   explicit Stager(bool device_decode) : device_decode_(device_decode) {}
 
-  void stage(const Recipe& recipe, const TensorFormat& format, bool on_cpu, Workspace& workspace,
-             const Allocate& allocate) override {
+  void stage(const Recipe& recipe, const TensorFormat& format, bool on_cpu, ImageWork& work,
+             StageClock& clock, const Allocate& allocate) override {
     // An erasure's values are none of the 256 that a byte can become.
     const bool is_erased = !recipe.erasures().empty();
-    if (device_decode_ && !on_cpu && !is_erased && plan_jpeg(recipe, workspace)) {
+    if (device_decode_ && !on_cpu && !is_erased && plan_jpeg(recipe, work.decoder, clock)) {
       return write_jpeg(format, allocate);
     }
     const TensorFormat& made = is_erased ? format : bytes_;
     uint8_t* result = write_head(is_erased ? Form::tensor : Form::pixels, made.bytes(recipe.size()),
                                  format, allocate);
-    workspace.decode_path =
-        workspace.executor.run(recipe, workspace.decoder, made, result, workspace.clock);
+    work.decode_path = work.executor.run(recipe, work.decoder, made, result, clock);
   }
 
  private:
   // Returns whether the kernels take the image.
-  bool plan_jpeg(const Recipe& recipe, Workspace& workspace) {
-    std::span<const Step> steps = recipe.steps();
+  bool plan_jpeg(const Recipe& recipe, const Decoder& decoder, StageClock& clock) {
+    std::span<const PixelStep> steps = recipe.steps();
     const Warp warp = fuse(recipe.source_size(), steps);
-    const Bytes file = workspace.decoder.upright_file();
+    const Bytes file = decoder.upright_file();
     const jpeg::Kernels* kernels = jpeg::current_kernels();
     if (!steps.empty() || file.size() > kMaxFileBytes ||
         recipe.source_size().pixels() > kMaxFramePixels || kernels == nullptr) {
       return false;
     }
-    workspace.clock.enter(Stage::decode);
+    clock.enter(Stage::decode);
     const std::optional<jpeg::Header> header = jpeg::parse_header(file);
     if (!header) return false;
     plan_.frame = header->frame;

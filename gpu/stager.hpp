@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "loader/image_stager.hpp"
+#include "loader/image/stager.hpp"
 
 namespace loaderd::gpu {
 

@@ -1,12 +1,13 @@
 test_main = files('support/main.cpp')
-test_sources = [test_main, files('loader/decimal_test.cpp', 'support/files.cpp')]
+test_sources = [test_main, files('loader/base/decimal_test.cpp', 'support/files.cpp')]
 test_dependencies = [core]
 # Under Clang, doctest includes <ciso646>, which has a #warning that it is no longer standard.
 doctest_arguments = ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-Wno-cpp']
+subdir('extending')
 subdir('gpu')
-subdir('loader/codecs')
-subdir('loader/ops')
-subdir('loader/pixels')
+subdir('loader/image/codecs')
+subdir('loader/image/ops')
+subdir('loader/image/pixels')
 subdir('loader/plan')
 subdir('rng')
 subdir('shm')

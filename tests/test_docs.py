@@ -22,6 +22,13 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, f"{page.name}, example {number}", "exec"), namespace)
 
 
+def test_the_worked_examples_are_the_tested_ones():
+    page = (ROOT / "docs" / "extending.md").read_text()
+    blocks = re.findall(r"^```cpp\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    tested = [file.read_text() for file in (ROOT / "tests" / "extending").glob("*.cpp")]
+    assert blocks and all(any(block in code for code in tested) for block in blocks)
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}

@@ -1,11 +1,12 @@
 #include <dlpack/dlpack.h>
 
 #include <cstring>
+#include <utility>
 
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
 #include "gpu/output.hpp"
-#include "loader/joined.hpp"
+#include "loader/base/joined.hpp"
 
 using namespace loaderd;
 
@@ -21,13 +22,13 @@ const Tensor& tensor_at(const loaderd_batch* batch, size_t number) {
 
 loaderd_tensor view_of(const Tensor& tensor) {
   const std::span<const int64_t> shape = tensor.shape.dimensions();
-  return {.name = tensor.name.c_str(),
+  return {.name = tensor.field.name.c_str(),
           .data = tensor.data,
-          .bytes = tensor.shape.bytes(tensor.dtype),
+          .bytes = tensor.bytes(),
           .shape = shape.data(),
           .rank = static_cast<int32_t>(shape.size()),
-          .type_code = tensor.dtype.code,
-          .type_bits = tensor.dtype.bits,
+          .type_code = tensor.field.dtype.code,
+          .type_bits = tensor.field.dtype.bits,
           .device_type = tensor.device ? LOADERD_CUDA : LOADERD_CPU,
           .device_id = tensor.device.value_or(0)};
 }
@@ -38,7 +39,7 @@ gpu::Output* output_of(const Tensor& tensor) {
 }
 
 void read(const Tensor& tensor, void* host) {
-  const uint64_t bytes = tensor.shape.bytes(tensor.dtype);
+  const uint64_t bytes = tensor.bytes();
   if (bytes == 0) return;
   if (const gpu::Output* output = output_of(tensor)) return output->read(given(host, "host"));
   std::memcpy(given(host, "host"), tensor.data, bytes);
@@ -47,9 +48,9 @@ void read(const Tensor& tensor, void* host) {
 Tensor copy_of(const Tensor& tensor, bool to_host) {
   if (const gpu::Output* output = output_of(tensor); output != nullptr && !to_host) {
     const std::shared_ptr<gpu::Output> twin = output->copy();
-    return {tensor.name, tensor.dtype, tensor.shape, twin->data(), twin, tensor.device};
+    return {tensor.field, tensor.shape, twin->data(), twin, tensor.device};
   }
-  Tensor twin = Tensor::allocate(tensor.name, tensor.dtype, tensor.shape);
+  Tensor twin = Tensor::allocate(tensor.field, tensor.shape);
   read(tensor, twin.data);
   return twin;
 }
@@ -75,13 +76,23 @@ loaderd_status loaderd_batch_find(const loaderd_batch* batch, const char* name,
   return guard([&] {
     const auto& tensors = given(batch, "batch")->tensors;
     for (const Tensor& each : tensors) {
-      if (each.name == given(name, "name")) {
+      if (each.field.name == given(name, "name")) {
         *given(tensor, "tensor") = view_of(each);
         return;
       }
     }
     fail(ErrorKind::argument, "the batch has no '{}'; it has {}", given(name, "name"),
-         joined(tensors | std::views::transform(&Tensor::name)));
+         joined(tensors | std::views::transform(&Tensor::field) |
+                std::views::transform(&Field::name)));
+  });
+}
+
+loaderd_status loaderd_batch_meaning(const loaderd_batch* batch, size_t number,
+                                     loaderd_meaning* meaning) {
+  return guard([&] {
+    const Field& field = tensor_at(batch, number).field;
+    *given(meaning, "meaning") = {kFieldKindNames[std::to_underlying(field.kind)],
+                                  field.channels_last ? 1 : 0};
   });
 }
 

@@ -6,8 +6,9 @@
 
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
-#include "loader/sources/storage_errors.hpp"
-#include "loader/workspace.hpp"
+#include "loader/datasets/transformed.hpp"
+#include "loader/sources/range.hpp"
+#include "loader/storage/errors.hpp"
 
 using namespace loaderd;
 
@@ -16,16 +17,16 @@ namespace {
 // A callback that returns this very text blames its storage.
 thread_local std::array<char, 1024> storage_failure;
 
-class CallbackDataset final : public Dataset {
+class CallbackTransform final : public Transform {
  public:
-  CallbackDataset(uint64_t length, std::vector<Field> fields, loaderd_sample_callback callback,
-                  void* context)
-      : length_(length), fields_(std::move(fields)), callback_(callback), context_(context) {}
+  CallbackTransform(std::vector<Field> fields, loaderd_sample_callback callback, void* context)
+      : fields_(std::move(fields)), callback_(callback), context_(context) {}
 
-  uint64_t length() const override { return length_; }
-  std::vector<Field> fields() const override { return fields_; }
+  std::vector<Field> fields(size_t) const override { return fields_; }
 
-  void produce(const Key& key, SampleWriter& writer, Workspace& workspace) const override {
+  void apply(const Key& key, std::span<const Part>, SampleWriter& writer, Workspace& workspace,
+             const Trace* trace) const override {
+    if (trace != nullptr && trace->draws != nullptr) return;
     std::vector<void*> places;
     places.reserve(fields_.size());
     for (const Field& field : fields_) places.push_back(writer.place(places.size(), *field.shape));
@@ -43,7 +44,6 @@ class CallbackDataset final : public Dataset {
   }
 
  private:
-  uint64_t length_;
   std::vector<Field> fields_;
   loaderd_sample_callback callback_;
   void* context_;
@@ -62,9 +62,10 @@ Field read_field(const loaderd_field& field) {
   if (field.rank < 0) fail(ErrorKind::argument, "the field '{}' has a negative rank", name);
   const Shape shape =
       field.rank == 0 ? Shape{} : Shape(std::span(given(field.shape, "shape"), field.rank));
+  Field checked{name, FieldKind::array, dtype, shape};
   // Refuses now what could never fit a batch.
-  TensorRecord::describe(name, dtype, shape.stacked(1)).shape.bytes(dtype);
-  return {name, dtype, shape};
+  TensorRecord::describe(checked, shape.stacked(1)).shape.bytes(dtype);
+  return checked;
 }
 
 }  // namespace
@@ -92,7 +93,9 @@ loaderd_status loaderd_dataset_from_callback(uint64_t length, const loaderd_fiel
         fail(ErrorKind::argument, "a batch already has a tensor called '{}'", field.name);
       }
     }
-    *dataset = new loaderd_dataset{{std::make_shared<CallbackDataset>(
-        length, std::move(checked), given(callback, "callback"), context)}};
+    *dataset = new loaderd_dataset{{std::make_shared<Transformed>(
+        std::make_unique<Range>(Schema{length}),
+        std::make_unique<CallbackTransform>(std::move(checked), given(callback, "callback"),
+                                            context))}};
   });
 }

@@ -1,8 +1,10 @@
+#include <utility>
+
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
-#include "loader/hash.hpp"
-#include "loader/interruption.hpp"
-#include "loader/workspace.hpp"
+#include "loader/base/hash.hpp"
+#include "loader/base/interruption.hpp"
+#include "loader/storage/open_files.hpp"
 #include "loaderd_tasks.h"
 
 using namespace loaderd;
@@ -19,7 +21,7 @@ class PrivateWriter final : public SampleWriter {
       : fields_(std::move(fields)), tensors_(fields_.size()) {}
 
   void* place(size_t field, const Shape& shape) override {
-    tensors_[field] = Tensor::allocate(fields_[field].name, fields_[field].dtype, shape);
+    tensors_[field] = Tensor::allocate(fields_[field], shape);
     return tensors_[field].data;
   }
   loaderd_batch* release() { return new loaderd_batch{std::move(tensors_)}; }
@@ -29,9 +31,14 @@ class PrivateWriter final : public SampleWriter {
   Batch tensors_;
 };
 
-Workspace& thread_workspace() {
+loaderd_batch* make_sample(const Dataset& dataset, const Key& key, const Trace* trace) {
   thread_local Workspace workspace;
-  return workspace;
+  // It outlives the dataset, and the next one may find another file at the same path.
+  const std::unique_ptr<OpenFiles, decltype([](OpenFiles* files) { files->close_all(); })> closer(
+      &workspace.get<OpenFiles>());
+  PrivateWriter writer(dataset.fields(trace == nullptr ? kAllOps : trace->op_count));
+  dataset.produce(key, writer, workspace, trace);
+  return writer.release();
 }
 
 // Runs `body(dataset, key)`, and puts the sample's name before any error.
@@ -58,6 +65,8 @@ Report describe(const Field& field) {
   }
   return Report()
       .set("name", field.name)
+      .set("kind", kFieldKindNames[std::to_underlying(field.kind)])
+      .set("channels_last", field.channels_last)
       .set("type_code", field.dtype.code)
       .set("type_bits", field.dtype.bits)
       .set("shape", shape);
@@ -74,10 +83,22 @@ loaderd_status loaderd_dataset_open(const char* description, loaderd_dataset** d
 
 loaderd_status loaderd_dataset_open_until(const char* description, int32_t (*stop)(void* context),
                                           void* context, loaderd_dataset** dataset) {
+  return loaderd_dataset_open_over(description, nullptr, 0, stop, context, dataset);
+}
+
+loaderd_status loaderd_dataset_open_over(const char* description,
+                                         const loaderd_dataset* const* opened, size_t count,
+                                         int32_t (*stop)(void* context), void* context,
+                                         loaderd_dataset** dataset) {
   return guard([&] {
+    given(dataset, "dataset");
     const Interruption interruption(
         [stop = given(stop, "stop"), context] { return stop(context) != 0; });
-    return loaderd_dataset_open(description, dataset);
+    std::vector<SharedDataset> parts;
+    for (const loaderd_dataset* part : std::span(opened, count)) {
+      parts.push_back(given(part, "opened")->shared);
+    }
+    *dataset = new loaderd_dataset{SharedDataset::build(given(description, "description"), parts)};
   });
 }
 
@@ -111,12 +132,13 @@ loaderd_status loaderd_dataset_info(const loaderd_dataset* handle, char** json) 
     const Dataset& dataset = dataset_of(handle);
     std::vector<Report> fields;
     for (const Field& field : dataset.fields()) fields.push_back(describe(field));
+    const auto [data, pipeline] = dataset.fingerprints();
     give_json(Report()
                   .set("length", dataset.length())
                   .set("classes", dataset.classes())
                   .set("fields", fields)
-                  .set("dataset", to_hex(dataset.fingerprint()))
-                  .set("pipeline", to_hex(dataset.pipeline_fingerprint()))
+                  .set("dataset", to_hex(data))
+                  .set("pipeline", to_hex(pipeline))
                   .dump(),
               json);
   });
@@ -136,9 +158,7 @@ loaderd_status loaderd_dataset_sample(const loaderd_dataset* handle, const loade
                                       loaderd_batch** sample) {
   return with_sample(handle, given_key, [&](const Dataset& dataset, const Key& key) {
     given(sample, "sample");
-    PrivateWriter writer(dataset.fields());
-    dataset.produce(key, writer, thread_workspace());
-    *sample = writer.release();
+    *sample = make_sample(dataset, key, nullptr);
   });
 }
 
@@ -146,16 +166,17 @@ loaderd_status loaderd_dataset_trace(const loaderd_dataset* handle, const loader
                                      size_t op_count, loaderd_batch** sample) {
   return with_sample(handle, given_key, [&](const Dataset& dataset, const Key& key) {
     given(sample, "sample");
-    PrivateWriter writer(dataset.fields_after(op_count));
-    dataset.produce_plainly(key, op_count, writer, thread_workspace());
-    *sample = writer.release();
+    const Trace trace{op_count};
+    *sample = make_sample(dataset, key, &trace);
   });
 }
 
 loaderd_status loaderd_dataset_explain(const loaderd_dataset* handle, const loaderd_key* given_key,
                                        char** json) {
   return with_sample(handle, given_key, [&](const Dataset& dataset, const Key& key) {
-    const std::vector<Report> ops = dataset.explain(key, thread_workspace());
+    std::vector<Report> ops;
+    const Trace trace{.draws = &ops};
+    delete make_sample(dataset, key, &trace);
     give_json(Report().set("source", dataset.name(key)).set("ops", ops).dump(), json);
   });
 }

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "loader/base/version.hpp"
+
 namespace loaderd {
 namespace {
 
@@ -43,6 +45,6 @@ void give_json(const std::string& text, char** json) {
 
 }  // namespace loaderd
 
-const char* loaderd_version() { return LOADERD_VERSION; }
+const char* loaderd_version() { return loaderd::kRelease; }
 const char* loaderd_last_error() { return loaderd::last_error; }
 void loaderd_free(char* json) { std::free(json); }

@@ -3,8 +3,8 @@
 #include <string>
 #include <type_traits>
 
-#include "loader/error.hpp"
-#include "loader/plan/plan.hpp"
+#include "loader/base/error.hpp"
+#include "loader/base/key.hpp"
 #include "loaderd.h"
 
 // What every function of the C interface shares.

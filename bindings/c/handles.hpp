@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "bindings/c/shared_dataset.hpp"
 #include "loaderd.h"
-#include "workers/batch.hpp"
+#include "workers/trainer/batch.hpp"
+#include "workers/trainer/shared_dataset.hpp"
 
 struct loaderd_dataset {
   loaderd::SharedDataset shared;

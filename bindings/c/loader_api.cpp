@@ -2,10 +2,12 @@
 
 #include <mutex>
 
+#include "bindings/c/backends.hpp"
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
-#include "bindings/c/launcher.hpp"
-#include "bindings/c/session.hpp"
+#include "gpu/stager.hpp"
+#include "workers/trainer/rank_environment.hpp"
+#include "workers/trainer/session.hpp"
 
 using namespace loaderd;
 
@@ -42,9 +44,11 @@ loaderd_status loaderd_open_with_hooks(const loaderd_dataset* dataset, const cha
   return guard([&] {
     given(loader, "loader");
     const SharedDataset& shared = given(dataset, "dataset")->shared;
-    const Options parsed = Options::parse(options == nullptr ? "{}" : options);
-    Runner runner = hooks == nullptr ? native_runner(shared, parsed) : hook_runner(*hooks, parsed);
-    *loader = new loaderd_loader{Session(shared, parsed, std::move(runner), allocator)};
+    const Options parsed = Options::parse(options == nullptr ? "{}" : options, gpu::make_stager);
+    Backend backend =
+        hooks == nullptr ? native_backend(shared, parsed) : hook_backend(*hooks, parsed);
+    *loader =
+        new loaderd_loader{Session(shared, parsed, std::move(backend), cuda_delivery(allocator))};
   });
 }
 
@@ -94,8 +98,10 @@ loaderd_status loaderd_set_epoch(loaderd_loader* loader, uint64_t epoch) {
 }
 
 loaderd_status loaderd_get_progress(loaderd_loader* loader, loaderd_progress* progress) {
-  return with_session(loader,
-                      [&](Session& session) { *given(progress, "progress") = session.progress(); });
+  return with_session(loader, [&](Session& session) {
+    const auto [seed, place, step, steps, digest] = session.progress();
+    *given(progress, "progress") = {seed, place.epoch, step, steps, place.position, digest};
+  });
 }
 
 loaderd_status loaderd_save_state(loaderd_loader* loader, char** json) {
@@ -103,7 +109,12 @@ loaderd_status loaderd_save_state(loaderd_loader* loader, char** json) {
 }
 
 loaderd_status loaderd_get_places(loaderd_loader* loader, loaderd_places* places) {
-  const auto read = [&](Session& session) { *given(places, "places") = session.places(); };
+  const auto read = [&](Session& session) {
+    const auto show = [](Place place) { return loaderd_place{place.epoch, place.position}; };
+    const Cursor& cursor = session.cursor();
+    *given(places, "places") = {show(cursor.place()), show(cursor.saved()), show(cursor.earlier()),
+                                show(cursor.upcoming()), session.steps_left()};
+  };
   // A forked child has its own copy, whose lock another of the parent's threads may have held.
   if (loader != nullptr && loader->owner != getpid()) return guard([&] { read(loader->session); });
   return with_session(loader, read);
@@ -156,9 +167,13 @@ loaderd_status loaderd_push_end(loaderd_loader* loader) {
   return with_session(loader, [](Session& session) { session.push_end(); });
 }
 
+extern "C" int loaderd_coordinator_main(int argc, char** argv) {
+  return run_spawned_coordinator(std::span(argv, argc), gpu::make_stager);
+}
+
 loaderd_status loaderd_launcher_rank(uint64_t* rank, uint64_t* world_size) {
   return guard([&] {
-    const auto launcher = find_launcher();
+    const auto launcher = find_rank_environment();
     *given(rank, "rank") = launcher ? launcher->rank : 0;
     *given(world_size, "world_size") = launcher ? launcher->world_size : 1;
   });

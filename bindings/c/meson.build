@@ -2,24 +2,15 @@ abi_sources = files(
   'batch_api.cpp',
   'callback_dataset.cpp',
   'catalog.cpp',
+  'cuda_delivery.cpp',
   'dataset_api.cpp',
-  'device_delivery.cpp',
-  'digest_log.cpp',
-  'failure.cpp',
   'guard.cpp',
-  'hook_runner.cpp',
-  'launcher.cpp',
+  'hook_backend.cpp',
   'loader_api.cpp',
-  'native_runner.cpp',
-  'options.cpp',
-  'session.cpp',
-  'shared_dataset.cpp',
-  'tally.cpp',
 )
 
 abi_include = include_directories('include')
 libloaderd = shared_library('loaderd', abi_sources,
-  cpp_args: '-DLOADERD_VERSION="@0@"'.format(meson.project_version()),
   include_directories: abi_include,
   dependencies: [core, dependency('dl')],
   # With libgcc's arithmetic inside, an older compiler's libgcc_s is enough to link against it.

@@ -106,6 +106,9 @@ class Batch {
   Tensor operator[](const std::string& name) const&& = delete;
   std::vector<Tensor> tensors() const&& = delete;
 
+  loaderd_meaning meaning(size_t number) const {
+    return detail::get<loaderd_meaning>(loaderd_batch_meaning, get(), number);
+  }
   // The caller calls its deleter.
   DLManagedTensor* to_dlpack(size_t number) const {
     return detail::get<DLManagedTensor*>(loaderd_batch_export, get(), number);

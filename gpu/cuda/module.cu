@@ -3,7 +3,7 @@
 
 #include "gpu/cuda/launch.hpp"
 #include "gpu/cuda/probe.hpp"
-#include "gpu/version.hpp"
+#include "loader/base/version.hpp"
 
 namespace loaderd::gpu {
 namespace {
@@ -129,7 +129,7 @@ class CudaDevice final : public Device {
 }  // namespace
 }  // namespace loaderd::gpu
 
-const char* loaderd_module_version() { return loaderd::gpu::kVersion; }
+const char* loaderd_module_version() { return loaderd::kRelease; }
 loaderd::gpu::Device* loaderd_module_open(int id, loaderd::gpu::Raise raise) {
   loaderd::gpu::raise_error = raise;
   return new loaderd::gpu::CudaDevice(id);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gpu/kernels/scan_walk.hpp"
-#include "loader/codecs/jpeg/arithmetic.hpp"
+#include "loader/image/codecs/jpeg/arithmetic.hpp"
 
 // Huffman decoding of one untouched scan by a team of threads. The scan is cut into pieces, and
 // each thread starts blind on one. A blind decoder soon falls into step with the true one, so each

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gpu/kernels/staged_image.hpp"
-#include "loader/codecs/jpeg/arithmetic.hpp"
-#include "loader/pixels/filter_weights.hpp"
+#include "loader/image/codecs/jpeg/arithmetic.hpp"
+#include "loader/image/pixels/filter_weights.hpp"
 
 // From coefficients to the batch's tensor. In each kernel, every one of an image's kImageThreads
 // threads takes every so many items, and reads only what earlier kernels wrote.

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "loader/codecs/jpeg/huffman.hpp"
+#include "loader/image/codecs/jpeg/huffman.hpp"
 
 // What a worker leaves in a slot for the kernels. It holds offsets and no pointers, so it means the
 // same on both sides of the bus.

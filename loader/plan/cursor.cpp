@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "loader/error.hpp"
+#include "loader/base/error.hpp"
 
 namespace loaderd {
 

@@ -2,11 +2,9 @@
 
 #include <cstdint>
 
-#include "rng/stream.hpp"
+#include "loader/base/key.hpp"
 
 namespace loaderd {
-
-using rng::Key;
 
 // The order of an epoch: one global sequence, any position of which is computed directly.
 class Plan {

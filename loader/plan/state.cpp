@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "loader/error.hpp"
-#include "loader/joined.hpp"
-#include "loader/report.hpp"
-#include "loader/value.hpp"
+#include "loader/base/error.hpp"
+#include "loader/base/joined.hpp"
+#include "loader/base/report.hpp"
+#include "loader/base/value.hpp"
 
 namespace loaderd {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "loader/formatted.hpp"
-#include "loader/log.hpp"
+#include "loader/base/formatted.hpp"
+#include "loader/base/log.hpp"
 
 namespace loaderd {
 namespace {
@@ -42,11 +42,12 @@ std::vector<std::string> choose_classes(const Value& given, const std::string& r
   return classes;
 }
 
-LabelledFiles::Builder list_class_folders(
-    const std::string& root, const Listing& listing, const std::vector<std::string>& classes,
-    const std::function<bool(std::string_view)>& is_sample_name, std::string_view rule) {
+LabelledFiles list_class_folders(const std::string& root, const Listing& listing,
+                                 const std::vector<std::string>& classes,
+                                 const std::function<bool(std::string_view)>& is_sample_name,
+                                 std::string_view rule) {
   PassedOver passed_over;
-  LabelledFiles::Builder list{PathTable::Builder(root)};
+  LabelledFiles list{PathTable::Builder(root)};
   for (const std::string& name : classes) {
     const auto label = static_cast<int64_t>(list.classes.size());
     list.classes.add(name);

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "loader/sources/folder_walk.hpp"
-#include "loader/sources/labelled_files.hpp"
+#include "loader/sources/file_source.hpp"
+#include "loader/storage/folder_walk.hpp"
 
 namespace loaderd {
 
@@ -16,8 +16,9 @@ std::vector<std::string> choose_classes(const Value& given, const std::string& r
 
 // The files below each class's folder that are samples, in torchvision's order. A warning
 // counts the others; `rule` tells the user which are samples.
-LabelledFiles::Builder list_class_folders(
-    const std::string& root, const Listing& listing, const std::vector<std::string>& classes,
-    const std::function<bool(std::string_view)>& is_sample_name, std::string_view rule);
+LabelledFiles list_class_folders(const std::string& root, const Listing& listing,
+                                 const std::vector<std::string>& classes,
+                                 const std::function<bool(std::string_view)>& is_sample_name,
+                                 std::string_view rule);
 
 }  // namespace loaderd

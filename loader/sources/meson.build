@@ -1,17 +1,9 @@
+subdir('lists')
+subdir('shards')
+
 core_sources += files(
   'class_folders.cpp',
-  'file.cpp',
-  'folder_walk.cpp',
-  'image_dataset.cpp',
-  'image_files.cpp',
-  'image_folder.cpp',
-  'image_list.cpp',
-  'labelled_files.cpp',
-  'open_files.cpp',
+  'file_source.cpp',
   'path_table.cpp',
-  'range.cpp',
-  'segmentation.cpp',
   'segmentation_pairs.cpp',
-  'storage_errors.cpp',
-  'text.cpp',
 )

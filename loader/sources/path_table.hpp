@@ -4,7 +4,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "loader/index.hpp"
+#include "loader/base/index.hpp"
 
 namespace loaderd {
 

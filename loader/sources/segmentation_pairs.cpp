@@ -2,13 +2,13 @@
 
 #include <map>
 
-#include "loader/error.hpp"
-#include "loader/log.hpp"
-#include "loader/sources/file.hpp"
-#include "loader/sources/folder_walk.hpp"
-#include "loader/sources/path_table.hpp"
-#include "loader/sources/storage_errors.hpp"
-#include "loader/sources/text.hpp"
+#include "loader/base/error.hpp"
+#include "loader/base/log.hpp"
+#include "loader/base/text.hpp"
+#include "loader/sources/file_source.hpp"
+#include "loader/storage/errors.hpp"
+#include "loader/storage/folder_walk.hpp"
+#include "loader/storage/storage.hpp"
 
 namespace loaderd {
 namespace {
@@ -104,7 +104,7 @@ std::string read_text(const std::string& path) {
   try {
     Scratch<uint8_t> buffer;
     std::string converted;
-    return std::string(decode_text(File(path).read_all(buffer), converted));
+    return std::string(decode_text(open_object(path)->read_all(buffer), converted));
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", path, error.what());
   }
@@ -140,7 +140,7 @@ void write_segmentation_pairs(const Value& arguments, IndexWriter& index) {
     fail(ErrorKind::data, "{} has no images", split.is_null() ? images.root() : split.text());
   }
   log::info("{} has {} images with masks", images.root(), images.chosen().size());
-  images.chosen().write(index);
+  LabelledFiles{images.chosen()}.write(index);
   masks.chosen().write(index);
 }
 

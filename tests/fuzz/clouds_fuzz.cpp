@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "loader/clouds/cloud_file.hpp"
-#include "loader/clouds/point_op.hpp"
+#include "loader/points/cloud_file.hpp"
+#include "loader/points/point_op.hpp"
 #include "tests/fuzz/support.hpp"
 
 using namespace loaderd;
-using namespace loaderd::clouds;
+using namespace loaderd::points;
 
 namespace {
 

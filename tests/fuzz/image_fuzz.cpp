@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "loader/codecs/decoder.hpp"
-#include "loader/codecs/mask_decoder.hpp"
-#include "loader/error.hpp"
+#include "loader/base/error.hpp"
+#include "loader/image/codecs/decoder.hpp"
+#include "loader/image/codecs/mask_decoder.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace loaderd;

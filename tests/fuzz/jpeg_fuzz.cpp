@@ -7,12 +7,12 @@
 #include <numeric>
 #include <vector>
 
-#include "loader/codecs/jpeg/jpeg.hpp"
-#include "loader/codecs/jpeg/kernels.hpp"
-#include "loader/codecs/jpeg/libjpeg_codec.hpp"
-#include "loader/error.hpp"
-#include "tests/loader/codecs/jpeg/encoder.hpp"
-#include "tests/loader/codecs/jpeg/support.hpp"
+#include "loader/base/error.hpp"
+#include "loader/image/codecs/jpeg/kernels.hpp"
+#include "loader/image/codecs/jpeg_codec.hpp"
+#include "loader/image/codecs/libjpeg_codec.hpp"
+#include "tests/loader/image/codecs/jpeg/encoder.hpp"
+#include "tests/loader/image/codecs/jpeg/support.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "loader/lists/file_list.hpp"
+#include "loader/sources/lists/file_list.hpp"
 #include "tests/fuzz/support.hpp"
 
 using namespace loaderd;

@@ -2,7 +2,7 @@
 fuzz_targets = {
   'clouds': [],
   'image': [],
-  'jpeg': files('../loader/codecs/jpeg/encoder.cpp', '../loader/codecs/jpeg/support.cpp'),
+  'jpeg': files('../loader/image/codecs/jpeg/encoder.cpp', '../loader/image/codecs/jpeg/support.cpp'),
   'lists': [],
   'shards': [],
 }

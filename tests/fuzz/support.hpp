@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loader/error.hpp"
+#include "loader/base/error.hpp"
 
 namespace loaderd::testing {
 

@@ -6,13 +6,13 @@
 #include "gpu/self_check.hpp"
 #include "gpu/stager.hpp"
 #include "gpu/uploader.hpp"
-#include "loader/codecs/jpeg/kernels.hpp"
-#include "loader/codecs/jpeg/libjpeg_codec.hpp"
-#include "loader/error.hpp"
-#include "loader/pixels/plain.hpp"
+#include "loader/base/error.hpp"
+#include "loader/image/codecs/jpeg/kernels.hpp"
+#include "loader/image/codecs/libjpeg_codec.hpp"
+#include "loader/image/pixels/plain.hpp"
 #include "tests/gpu/fake_path.hpp"
-#include "tests/loader/codecs/jpeg/encoder.hpp"
-#include "tests/loader/codecs/jpeg/support.hpp"
+#include "tests/loader/image/codecs/jpeg/encoder.hpp"
+#include "tests/loader/image/codecs/jpeg/support.hpp"
 #include "tests/support/files.hpp"
 
 // These run on the fake device, or on a GPU if LOADERD_CUDA_MODULE names the real module.
@@ -33,8 +33,8 @@ struct Bench {
     gpu::Parcel parcel{.notes = {0, sizeof(gpu::ImageNote)},
                        .pixel_count = static_cast<uint32_t>(recipe.size().pixels()),
                        .element_bytes = static_cast<uint32_t>(format.dtype().bytes())};
-    workspace->decode_path.reset();
-    stager->stage(recipe, format, /*on_cpu=*/false, *workspace, [&](size_t bytes) {
+    work->decode_path.reset();
+    stager->stage(recipe, format, /*on_cpu=*/false, *work, clock, [&](size_t bytes) {
       parcel.images = {{kCacheLineBytes, bytes}};
       parcel.memory = memory.reserve(kCacheLineBytes + bytes);
       return parcel.memory + kCacheLineBytes;
@@ -45,7 +45,7 @@ struct Bench {
     if (uploader.is_declined(0)) return Fate::declined;
     result.resize(format.bytes(recipe.size()));
     uploader.deliver_images(nullptr)->read(result.data());
-    return workspace->decode_path ? Fate::on_cpu : Fate::on_device;
+    return work->decode_path ? Fate::on_cpu : Fate::on_device;
   }
 
   // Compares a window's own pixels with libjpeg's for the whole picture.
@@ -53,7 +53,7 @@ struct Bench {
     const Outcome expected = decode_whole(*libjpeg, file);
     Fate fate = Fate::refused;
     try {
-      const Size size = workspace->decoder.open(file, /*apply_exif=*/false);
+      const Size size = work->decoder.open(file, /*apply_exif=*/false);
       const Box window = whole ? Box::whole(size) : random_window(size, random);
       INFO(window.left, ",", window.top, " ", window.width, "x", window.height);
       Recipe recipe(size);
@@ -80,7 +80,8 @@ struct Bench {
 
   gpu::Context context{module(), 0};
   std::unique_ptr<ImageStager> stager = gpu::make_stager(/*device_decode=*/true);
-  std::unique_ptr<Workspace> workspace = std::make_unique<Workspace>();
+  std::unique_ptr<ImageWork> work = std::make_unique<ImageWork>();
+  StageClock clock;
   std::unique_ptr<Codec> libjpeg = jpeg::make_libjpeg_codec();
   Scratch<uint8_t> memory;
   std::mt19937 random{5};  // NOLINT(bugprone-random-generator-seed)
@@ -162,7 +163,7 @@ KERNEL_TEST("crops, resizes and flips give the plain path's bytes in every forma
   for (int trial = 0; trial < kTrials; ++trial) {
     CAPTURE(trial);
     const std::vector<uint8_t> file = encode_jpeg(random_encoding(150, random), random);
-    Recipe recipe(workspace->decoder.open(file, /*apply_exif=*/false));
+    Recipe recipe(work->decoder.open(file, /*apply_exif=*/false));
     if (between(0, 1) == 0) recipe.crop(random_window(recipe.size(), random));
     recipe.resize({between(1, 1 << between(1, 7)), between(1, 1 << between(1, 7))},
                   static_cast<Filter>(trial % 3));
@@ -172,7 +173,7 @@ KERNEL_TEST("crops, resizes and flips give the plain path's bytes in every forma
     std::vector<uint8_t> actual;
     on_device += run(recipe, format, actual) == Fate::on_device;
     std::vector<uint8_t> expected(format.bytes(recipe.size()));
-    workspace->executor.run_plainly(recipe, workspace->decoder, format, expected.data());
+    work->executor.run_plainly(recipe, work->decoder, format, expected.data());
     REQUIRE((actual == expected));
   }
   CHECK(on_device > kTrials * 8 / 10);

@@ -101,6 +101,27 @@ def _segmentations(folder):
     }
 
 
+def _named_parts(folder):
+    stems = sorted(path.relative_to(folder / "masks") for path in folder.glob("masks/*/*"))
+    folders = {"ppm": "photos", "pgm": "masks", "bin": "clouds"}
+    samples = [
+        {
+            key: (folder / at / stem).with_suffix(f".{key}").read_bytes()
+            for key, at in folders.items()
+        }
+        for stem in stems
+    ]
+    members = [(f"{n}.{key}", part) for n, each in enumerate(samples) for key, part in each.items()]
+    tar = containers.write(folder / "parts.tar", containers.tar_bytes(members))
+    records = b"".join(containers.tf_frame(containers.tf_example(each)) for each in samples)
+    tfrecord, crop = containers.write(folder / "parts.tfrecord", records), ops.RandomCrop(20)
+    return {
+        "TFRecord masks": loaderd.TFRecord(tfrecord, crop, "ppm", mask="pgm"),
+        "WebDataset masks": loaderd.WebDataset(tar, crop, mask="pgm", remap=[5]),
+        "WebDataset points": loaderd.WebDataset(tar, ops.RandomScale(), points="bin"),
+    }
+
+
 def write_cases(folder):
     """For each name, a dataset and its loader's options."""
     _write_files(folder)
@@ -117,12 +138,15 @@ def write_cases(folder):
         "ImageList": listed,
         "PointClouds": loaderd.PointClouds(clouds),
         "Range": loaderd.Range(9),
+        **_named_parts(folder),
         **_segmentations(folder),
         **_shards(folder, transform),
         "balance": loaderd.balance(photos, [1, 2, 3]),
         "balance Range": loaderd.balance(loaderd.Range(5, [0, 1, 1, 1, 2]), length=14),
+        "concat": loaderd.concat([square, listed]),
         "mix": loaderd.mix([square, listed], [1, 3]),
         "mix of a balance": loaderd.mix([loaderd.balance(square), listed], [2, 1], length=15),
+        "subset": photos.subset([11, 0, 4, 4, 7, -3, 2]),
         **{name: loaderd.PointClouds(clouds, each) for name, each in POINT_OPS.items()},
     }
     return {

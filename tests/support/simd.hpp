@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "loader/pixels/simd.hpp"
+#include "loader/image/pixels/simd.hpp"
 
 namespace loaderd::testing {
 

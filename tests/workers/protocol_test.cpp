@@ -2,7 +2,7 @@
 
 #include "rng/stream.hpp"
 #include "tests/workers/simulation.hpp"
-#include "workers/scheduler.hpp"
+#include "workers/protocol/scheduler.hpp"
 
 namespace loaderd::testing {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "workers/control.hpp"
+#include "workers/protocol/control.hpp"
 
 namespace loaderd::testing {
 namespace {
@@ -128,7 +128,7 @@ class Simulation {
       while (worker.channel->done.pop()) scheduler_.task_done(number);
       worker.unread_reports = 0;
       if (!worker.death) continue;
-      worker.death->sample = worker.channel->progress.sample();
+      worker.death->sample = worker.channel->current.sample();
       scheduler_.worker_died(number, *worker.death);
       worker = {};
     }
@@ -150,16 +150,16 @@ class Simulation {
     if (!worker.task) begin_task(worker);
     const Task task = *worker.task;
     OpenJob& open = *slots_[task.slot];
-    const int32_t last = worker.channel->progress.sample();
+    const int32_t last = worker.channel->current.sample();
     if (last != kNoSample) open.made[last] = true;
-    worker.channel->progress.enter(kNoSample);
+    worker.channel->current.enter(kNoSample);
     const uint32_t step = worker.steps_done++;
     if (task.is_finish && step == 0) {
       REQUIRE(std::ranges::count(open.made, false) == 0);
       open.finished = true;
     } else if (!task.is_finish && step < task.count) {
       const auto sample = static_cast<int32_t>(task.first + step);
-      worker.channel->progress.enter(sample);
+      worker.channel->current.enter(sample);
       if (open.number == 0 && sample == scenario_.poison) die(worker, {});
     } else if (last == kNoSample) {
       REQUIRE(worker.channel->done.push(task));
@@ -202,7 +202,7 @@ class Simulation {
   }
 
   void die(Worker& worker, const Death& death) {
-    const int32_t sample = worker.channel->progress.sample();
+    const int32_t sample = worker.channel->current.sample();
     if (sample != kNoSample) {
       ++slots_[worker.task->slot]->deaths[sample];
       slots_[worker.task->slot]->made[sample] = false;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "workers/job.hpp"
+#include "workers/protocol/job.hpp"
 
 // A trainer, a coordinator and workers that take turns, one small step at a time, on the real rings
 // and Scheduler. It requires of every run that:

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "tests/support/process.hpp"
-#include "workers/slot_store.hpp"
+#include "workers/protocol/slot_store.hpp"
 
 namespace loaderd::testing {
 namespace {

@@ -7,12 +7,12 @@
 #include <functional>
 #include <print>
 
-#include "loader/codecs/jpeg/decompressor.hpp"
-#include "loader/error.hpp"
-#include "loader/ops/pipeline.hpp"
-#include "loader/pixels/simd.hpp"
-#include "loader/sources/file.hpp"
-#include "loader/workspace.hpp"
+#include "loader/base/error.hpp"
+#include "loader/image/codecs/jpeg/decompressor.hpp"
+#include "loader/image/image_work.hpp"
+#include "loader/image/pipeline.hpp"
+#include "loader/image/pixels/simd.hpp"
+#include "loader/storage/storage.hpp"
 
 namespace loaderd {
 namespace {
@@ -105,7 +105,7 @@ class Benchmark {
   void draw_windows(uint64_t epoch) {
     Warper warper;
     for (size_t index = 0; index < photos_.size(); ++index) {
-      const Size size = workspace_.decoder.open(photos_[index].bytes, false);
+      const Size size = work_.decoder.open(photos_[index].bytes, false);
       const Recipe recipe = pipeline_.draw({.epoch = epoch, .index = index}, size);
       std::span<const Step> steps = recipe.steps();
       photos_[index].window = warper.begin(fuse(size, steps), pipeline_.format(), tensors_.data());
@@ -133,23 +133,23 @@ class Benchmark {
 
   void decode_ours(const Photo& photo) {
     Discard sink;
-    workspace_.decoder.open(photo.bytes, false);
-    in_lanes_ += workspace_.decoder.decode(photo.window, sink) == DecodePath::jpeg_lanes;
+    work_.decoder.open(photo.bytes, false);
+    in_lanes_ += work_.decoder.decode(photo.window, sink) == DecodePath::jpeg_lanes;
   }
 
   void load(uint64_t epoch, size_t index) {
-    const Size size =
-        workspace_.decoder.open(File(photos_[index].path).read_all(workspace_.file), false);
-    workspace_.executor.run(pipeline_.draw({.epoch = epoch, .index = index}, size),
-                            workspace_.decoder, pipeline_.format(),
-                            &tensors_[index % kTensors * tensor_bytes_], workspace_.clock);
+    const Size size = work_.decoder.open(open_object(photos_[index].path)->read_all(file_), false);
+    work_.executor.run(pipeline_.draw({.epoch = epoch, .index = index}, size), work_.decoder,
+                       pipeline_.format(), &tensors_[index % kTensors * tensor_bytes_], clock_);
   }
 
   std::vector<Photo> photos_;
   Pipeline pipeline_;
   size_t tensor_bytes_;
   std::vector<uint8_t> tensors_;
-  Workspace workspace_;
+  ImageWork work_;
+  Scratch<uint8_t> file_;
+  StageClock clock_;
   Scratch<uint8_t> scanlines_;
   size_t in_lanes_ = 0;
 };

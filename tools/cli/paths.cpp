@@ -83,17 +83,21 @@ struct Listing {
   }
 };
 
-// The argument that says where a dataset of this kind lies, which is always its first.
-std::string place_argument(const Json& kind) {
+// The arguments that are paths. The first says where a dataset of this kind lies.
+std::vector<std::string> path_arguments(const Json& kind) {
   static const Json catalog = Json::parse(detail::json(loaderd_catalog));
+  std::vector<std::string> names;
   for (const Json& known : catalog["datasets"].items()) {
-    if (known["name"] == kind) return known["parameters"].items().at(0)["name"].text();
+    if (known["name"] != kind) continue;
+    for (const Json& parameter : known["parameters"].items()) {
+      if (parameter["takes"].text().starts_with("path")) names.push_back(parameter["name"].text());
+    }
   }
-  return "paths";  // The library refuses the kind, and lists those that it has.
+  return names;
 }
 
 Json describe(const Kind& kind, const Json& place) {
-  return Json::object({{"dataset", kind.dataset}, {place_argument(kind.dataset), place}});
+  return Json::object({{"dataset", kind.dataset}, {path_arguments(kind.dataset).front(), place}});
 }
 
 // A series such as train-00000-of-00004 becomes one pattern, so that the library notices a gap.
@@ -191,8 +195,7 @@ Json describe_path(const fs::path& path) {
 
 Json anchor_paths(const Json& dataset, const fs::path& folder, Anchoring anchoring) {
   Json::Members changes;
-  for (const std::string& key : {place_argument(dataset["dataset"]), std::string("root"),
-                                 std::string("masks"), std::string("split")}) {
+  for (const std::string& key : path_arguments(dataset["dataset"])) {
     // An ImageList's paths start at its root.
     if (key == "paths" && dataset["root"].is_text()) continue;
     changes.emplace_back(key, anchor(dataset[key], folder, anchoring));

@@ -44,11 +44,12 @@ std::vector<Cell> draw_cells(const Setup& setup, uint64_t wanted) {
       const Key key{.index = batch["index"].values<uint64_t>()[row],
                     .source = sources ? static_cast<uint32_t>(sources->values<int64_t>()[row]) : 0};
       const uint64_t label = key.index < targets.size() ? targets[key.index] : UINT64_MAX;
-      cells.push_back({draw_tiles(batch, static_cast<int64_t>(row), parts[key.source]),
-                       Json::object({{"index", key.index},
-                                     {"source", uint64_t{key.source}},
-                                     {"class", label < classes.size() ? classes[label] : Json()},
-                                     {"file", Subject{dataset, key}.file()}})});
+      cells.push_back(
+          {draw_tiles(batch, static_cast<int64_t>(row), first_leaf_of(parts[key.source])),
+           Json::object({{"index", key.index},
+                         {"source", uint64_t{key.source}},
+                         {"class", label < classes.size() ? classes[label] : Json()},
+                         {"file", Subject{dataset, key}.file()}})});
       if (cells.size() == wanted) return cells;
     }
   }

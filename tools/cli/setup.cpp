@@ -154,7 +154,7 @@ Json Setup::batch_size(const Dataset& dataset, uint64_t usual) const {
 
 bool can_batch(const Dataset& dataset) {
   return std::ranges::none_of(Json::parse(dataset.info())["fields"].items(), [](const Json& field) {
-    return field["name"] == "image" && field["shape"].is_null();
+    return field["kind"] == "image" && field["shape"].is_null();
   });
 }
 
@@ -186,9 +186,19 @@ Json change_parts(const Json& description, const std::function<Json(const Json&)
 }
 
 std::vector<Json> parts_of(const Json& description) {
+  if (description["dataset"] == "balance") return parts_of(description["data"]);
+  if (description["dataset"] != "mix" || description["datasets"].items().empty()) {
+    return {description};
+  }
   std::vector<Json> parts;
-  change_parts(description, [&](const Json& part) { return parts.emplace_back(part); });
+  for (const Json& part : description["datasets"].items()) parts.append_range(parts_of(part));
   return parts;
+}
+
+Json first_leaf_of(const Json& description) {
+  std::vector<Json> leaves;
+  change_parts(description, [&](const Json& leaf) { return leaves.emplace_back(leaf); });
+  return leaves.front();
 }
 
 }  // namespace loaderd::cli

@@ -30,6 +30,9 @@ struct Setup {
 
 // The datasets that a mixture is made of, at any depth. Any other is its own only part.
 std::vector<Json> parts_of(const Json& description);
+// The first dataset in it that has files and ops of its own.
+Json first_leaf_of(const Json& description);
+// Changes each of those.
 Json change_parts(const Json& description, const std::function<Json(const Json&)>& change);
 
 // False if its images vary in size.

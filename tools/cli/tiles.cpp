@@ -39,8 +39,7 @@ Json find_normalize(const Json& part) {
   return Json::object({{"mean", 0.0}, {"std", 1 / 255.0}});
 }
 
-Picture draw_image(const Tensor& images, int64_t row, const Json& normalize) {
-  const bool channels_last = normalize["channels_last"].is_true();
+Picture draw_image(const Tensor& images, bool channels_last, int64_t row, const Json& normalize) {
   const std::span<const int64_t> sides = images.dimensions().subspan(channels_last ? 1 : 2);
   Picture picture(static_cast<int>(sides[1]), static_cast<int>(sides[0]));
   const std::vector<double> values = row_values(images, row);
@@ -113,14 +112,18 @@ std::vector<Picture> draw_cloud(const std::vector<double>& coords, int64_t row) 
 }  // namespace
 
 std::vector<Picture> draw_tiles(const Batch& batch, int64_t row, const Json& part) {
-  if (const auto coords = find_tensor(batch, "coords")) return draw_cloud(values_of(*coords), row);
-  const auto images = find_tensor(batch, "image");
+  const std::vector<Tensor> tensors = batch.tensors();
+  if (const auto coords = find_kind(batch, "points")) {
+    return draw_cloud(values_of(tensors[*coords]), row);
+  }
+  const auto images = find_kind(batch, "image");
   if (!images) fail("a {} has neither images nor points to draw", part["dataset"].text());
-  const Picture image = draw_image(*images, row, find_normalize(part));
+  const Picture image = draw_image(tensors[*images], batch.meaning(*images).channels_last != 0, row,
+                                   find_normalize(part));
   std::vector<Picture> tiles{image.fitted(kTileSide)};
-  if (const auto masks = find_tensor(batch, "mask")) {
+  if (const auto masks = find_kind(batch, "mask")) {
     const Json ignored = part["ignore_index"];
-    tiles.push_back(overlay(image, row_values(*masks, row),
+    tiles.push_back(overlay(image, row_values(tensors[*masks], row),
                             ignored.is_null() ? kDefaultIgnoreIndex : ignored.number())
                         .fitted(kTileSide));
   }

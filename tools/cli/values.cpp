@@ -66,4 +66,11 @@ std::optional<Tensor> find_tensor(const Batch& batch, std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<size_t> find_kind(const Batch& batch, std::string_view kind) {
+  for (size_t number = 0; number < loaderd_batch_tensor_count(batch.get()); ++number) {
+    if (batch.meaning(number).kind == kind) return number;
+  }
+  return std::nullopt;
+}
+
 }  // namespace loaderd::cli

@@ -12,5 +12,7 @@ std::vector<double> values_of(const Tensor& tensor);
 std::string type_of(const Tensor& tensor);
 
 std::optional<Tensor> find_tensor(const Batch& batch, std::string_view name);
+// The first tensor of a kind such as "image".
+std::optional<size_t> find_kind(const Batch& batch, std::string_view kind);
 
 }  // namespace loaderd::cli

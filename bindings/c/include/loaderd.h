@@ -33,7 +33,7 @@ const char* loaderd_version(void);
 /* The message of this thread's last error. Valid until its next one. */
 const char* loaderd_last_error(void);
 void loaderd_free(char* json);
-/* Every op and dataset that a description can name, with its arguments and their defaults. */
+/* Every op and dataset that a description can name, with its arguments' types and defaults. */
 loaderd_status loaderd_catalog(char** json);
 /* Fails if the op would be refused wherever it stood. */
 loaderd_status loaderd_check_op(const char* description);
@@ -61,12 +61,21 @@ typedef struct {
   int32_t device_id;
 } loaderd_tensor;
 
+/* What a tensor holds, whatever it is called. */
+typedef struct {
+  /* "image", "mask", "points", "label", "text", "draws", "bookkeeping" or "array". Never freed. */
+  const char* kind;
+  int32_t channels_last; /* not 0 for an image whose channels are its last dimension */
+} loaderd_meaning;
+
 /* The number of tensors; 0 for NULL. */
 size_t loaderd_batch_tensor_count(const loaderd_batch* batch);
 loaderd_status loaderd_batch_tensor(const loaderd_batch* batch, size_t number,
                                     loaderd_tensor* tensor);
 loaderd_status loaderd_batch_find(const loaderd_batch* batch, const char* name,
                                   loaderd_tensor* tensor);
+loaderd_status loaderd_batch_meaning(const loaderd_batch* batch, size_t number,
+                                     loaderd_meaning* meaning);
 /* The same memory as a DLPack tensor. It stays valid until its own deleter is called, whatever
  * becomes of the batch and the loader. */
 loaderd_status loaderd_batch_export(const loaderd_batch* batch, size_t number,

@@ -108,6 +108,11 @@ loaderd_status loaderd_dataset_replacement(const loaderd_dataset* dataset, const
 /* What messages call the sample, such as its file's path. Free it with `loaderd_free`. */
 loaderd_status loaderd_dataset_name(const loaderd_dataset* dataset, const loaderd_key* key,
                                     char** name);
+/* As `loaderd_dataset_open_until`. A part that one of `opened` describes keeps that one's files. */
+loaderd_status loaderd_dataset_open_over(const char* description,
+                                         const loaderd_dataset* const* opened, size_t count,
+                                         int32_t (*stop)(void* context), void* context,
+                                         loaderd_dataset** dataset);
 /* The dataset's description and listing, valid while it is open. */
 loaderd_status loaderd_dataset_index(const loaderd_dataset* dataset, const void** index,
                                      size_t* bytes);

@@ -16,7 +16,7 @@ def to_arrays(tensors: list[_native.Tensor]) -> Arrays:
 
 
 def _to_array(tensor: _native.Tensor) -> Any:
-    if tensor.name == "text":
+    if tensor.kind == "text":
         return _to_text(tensor.numpy())
     if not tensor.is_bfloat16:
         return tensor.numpy()

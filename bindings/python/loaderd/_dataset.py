@@ -4,7 +4,7 @@ import functools
 import json
 import operator
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from loaderd import _native
@@ -12,7 +12,7 @@ from loaderd._arrays import Arrays, to_arrays
 from loaderd._description import Described, make_classes, to_count, to_json, to_plain
 from loaderd._errors import ArgumentError, SampleIndexError
 from loaderd._listing import Listing
-from loaderd._python_parts import refuse_path, stand_in_for_python_parts
+from loaderd._python_parts import MIXTURES, refuse_path, stand_in_for_python_parts
 
 
 class Dataset(Described):
@@ -24,8 +24,10 @@ class Dataset(Described):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         arguments = self._bind(args, kwargs)
-        self.python_parts = stand_in_for_python_parts(arguments)
-        self._open({self._KEY: self._kind(), **to_plain(arguments)})
+        self.python_parts = stand_in_for_python_parts(self._kind(), arguments)
+        parts = [arguments.get("data"), *arguments.get("datasets", ())]
+        opened = [part._handle for part in parts if isinstance(part, Dataset)]
+        self._open({self._KEY: self._kind(), **to_plain(arguments)}, opened)
 
     def __init_subclass__(cls) -> None:
         if cls.__getitem__ is not Dataset.__getitem__ or cls.__len__ is not Dataset.__len__:
@@ -43,14 +45,14 @@ class Dataset(Described):
 
     @staticmethod
     def from_description(description: Mapping[str, Any]) -> "Dataset":
-        kind = DATASETS.get(str(description.get(Dataset._KEY)), Dataset)
+        kind = KINDS.get(str(description.get(Dataset._KEY)), Dataset)
         dataset = kind.__new__(kind)
         dataset._open(to_plain(description))
         return dataset
 
-    def _open(self, description: dict[str, Any]) -> None:
+    def _open(self, description: dict[str, Any], parts: Sequence[_native.Dataset] = ()) -> None:
         self.description = description
-        self._handle = _native.Dataset(to_json(description))
+        self._handle = _native.Dataset(to_json(description), parts)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_handle": Listing.of(self._handle)}
@@ -74,13 +76,13 @@ class Dataset(Described):
     def targets(self) -> list[int]:
         return self._handle.targets()
 
-    @functools.cached_property
-    def _channels_last(self) -> bool:
-        return _sets_channels_last(self.description)
-
     @property
     def _is_mixture(self) -> bool:
-        return any(key in self.description for key in ("data", "datasets"))
+        return self.description[self._KEY] in MIXTURES
+
+    def subset(self, indices: Iterable[int]) -> "Dataset":
+        """The samples that `indices` lists, in that order, as a native dataset."""
+        return KINDS["subset"](self, indices)
 
     def sample(
         self, index: int, seed: int = 0, epoch: int = 0, visit: int = 0, *, source: int = 0
@@ -109,8 +111,8 @@ class Dataset(Described):
         return to_arrays(self._handle.trace(key, to_count("op_count", op_count)))
 
     def __getitem__(self, index: int) -> tuple[Any, ...]:
-        """Torch tensors, augmented anew at each call, for `Subset` and other wrappers."""
-        from loaderd.torch._native_batches import to_sample
+        """Torch tensors, augmented anew at each call, for a torch Dataset that wraps this one."""
+        from loaderd._torch_tensors import to_sample
 
         if self._is_mixture:
             raise ArgumentError(
@@ -121,7 +123,7 @@ class Dataset(Described):
             raise SampleIndexError(f"index {index} is out of range for {len(self)} samples")
         # loaderd.torch seeds `random` from the key of the sample that is being made.
         key = self._key(index % len(self), random.getrandbits(64), 0, 0, 0)
-        return to_sample(self, self._handle.sample(key))
+        return to_sample(self._handle.sample(key))
 
     def _key(self, index: int, seed: int, epoch: int, visit: int, source: int) -> _native.Key:
         require_native(self)
@@ -134,15 +136,7 @@ class Dataset(Described):
         )
 
 
-def _sets_channels_last(description: dict[str, Any]) -> bool:
-    inner = [description.get(key) for key in ("transform", "data", "datasets")]
-    nested = (item for each in inner for item in (each if isinstance(each, list) else [each]))
-    return bool(description.get("channels_last")) or any(
-        map(_sets_channels_last, filter(None, nested))
-    )
-
-
-DATASETS = make_classes("datasets", Dataset, "loaderd")
+KINDS = make_classes("datasets", Dataset, "loaderd")
 
 
 def require_native(dataset: object) -> Dataset:

@@ -85,6 +85,8 @@ def to_plain(value: Any) -> Any:
         return value
     if isinstance(value, Described):
         return value.description
+    if isinstance(value, list | range) and set(map(type, value)) <= {int, str}:
+        return list(value)  # millions of indices or paths
     if isinstance(value, bytes | os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):

@@ -9,20 +9,25 @@ import numpy as np
 from loaderd._description import Described
 from loaderd._errors import ArgumentError
 
+# The kinds of dataset that have an order of their own.
+MIXTURES = ("mix", "balance")
 
-def stand_in_for_python_parts(arguments: dict[str, Any]) -> list[Any]:
+
+def stand_in_for_python_parts(kind: str, arguments: dict[str, Any]) -> list[Any]:
     """Returns the parts by source if any is made by Python, and rewrites `arguments` to suit."""
     if "data" in arguments and _is_python(part := arguments["data"]):
+        _require_mixture(kind, part)
         arguments["data"] = _as_range(part, with_targets=True)
         return [part]
     if "datasets" not in arguments:
         return []
     given = arguments["datasets"]
     if isinstance(given, Mapping) or not isinstance(given, Iterable):
-        raise ArgumentError(f"mix: datasets must be a list, not one {type(given).__name__}")
+        raise ArgumentError(f"{kind}: datasets must be a list, not one {type(given).__name__}")
     parts = arguments["datasets"] = list(given)
     if not any(map(_is_python, parts)):
         return []
+    _require_mixture(kind, next(filter(_is_python, parts)))
     arguments["datasets"], leaves = zip(*map(_stand_in, parts), strict=True)
     return list(leaves)
 
@@ -34,13 +39,22 @@ def refuse_path(dataset: object) -> None:
         )
 
 
+def _require_mixture(kind: str, part: Any) -> None:
+    refuse_path(part)
+    if kind not in MIXTURES:
+        raise ArgumentError(
+            f"{kind} takes native datasets, and Python makes the samples of this "
+            f"{type(part).__name__}; use torch's Subset or ConcatDataset"
+        )
+
+
 def _is_python(part: Any) -> bool:
     return not isinstance(part, Described) or bool(getattr(part, "python_parts", ()))
 
 
 def _stand_in(part: Any) -> tuple[Any, Any]:
     """The description of a part's order, and the dataset that makes its samples."""
-    if not isinstance(part, Described) or part._kind() not in ("mix", "balance"):
+    if not isinstance(part, Described) or part._kind() not in MIXTURES:
         return _as_range(part, with_targets=False), part
     if not _is_python(part):
         raise ArgumentError(f"a native {part._kind()} cannot be mixed with Python datasets")

@@ -18,10 +18,15 @@ int32_t run_signal_handlers(void*) {
   return PyErr_CheckSignals();
 }
 
-void open_dataset(Dataset* place, const std::string& description) {
+void open_dataset(Dataset* place, const std::string& description,
+                  const std::vector<const Dataset*>& parts) {
+  std::vector<const loaderd_dataset*> opened;
+  opened.reserve(parts.size());
+  for (const Dataset* part : parts) opened.push_back(part->get());
   loaderd_dataset* dataset = nullptr;
   const loaderd_status status = without_gil([&] {
-    return loaderd_dataset_open_until(description.c_str(), run_signal_handlers, nullptr, &dataset);
+    return loaderd_dataset_open_over(description.c_str(), opened.data(), opened.size(),
+                                     run_signal_handlers, nullptr, &dataset);
   });
   if (status < 0 && PyErr_Occurred() != nullptr) nb::raise_python_error();
   check(status);
@@ -33,7 +38,7 @@ void open_dataset(Dataset* place, const std::string& description) {
 void bind_dataset(nb::module_& module) {
   using Unlocked = nb::call_guard<GilReleased>;
   nb::class_<Dataset>(module, "Dataset")
-      .def("__init__", open_dataset)
+      .def("__init__", open_dataset, nb::arg(), nb::arg("parts") = nb::tuple())
       .def_static("from_index",
                   [](const nb::bytes& index) {
                     return Dataset(detail::get<loaderd_dataset*>(loaderd_dataset_from_index,

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "gpu/version.hpp"
+#include "loader/base/version.hpp"
 #include "tests/gpu/fake/kernels.hpp"
 #include "tests/gpu/fake/streams.hpp"
 
@@ -203,7 +203,7 @@ class FakeDevice final : public gpu::Device {
 
 using namespace loaderd::testing;
 
-const char* loaderd_module_version() { return loaderd::gpu::kVersion; }
+const char* loaderd_module_version() { return loaderd::kRelease; }
 loaderd::gpu::Device* loaderd_module_open(int id, loaderd::gpu::Raise raise) {
   return new FakeDevice(id, raise);
 }

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "loader/error.hpp"
+#include "loader/base/error.hpp"
 
 namespace loaderd {
 namespace {

@@ -189,7 +189,7 @@ def test_clouds_with_other_columns_cannot_share_a_batch(classes):
 def test_set_ups_that_cannot_work_are_refused(classes, photos):
     with pytest.raises(loaderd.ArgumentError, match="cannot follow Voxelize"):
         loaderd.PointClouds(classes, [ops.Voxelize(1), ops.RandomScale()])
-    with pytest.raises(loaderd.ArgumentError, match="'Resize'; there are RandomJitter"):
+    with pytest.raises(loaderd.ArgumentError, match="Resize works on images, not on point clouds"):
         loaderd.PointClouds(classes, ops.Resize(8))
     with pytest.raises(loaderd.ArgumentError, match="'Voxelize'"):
         loaderd.ImageFolder(photos, ops.Voxelize(1))

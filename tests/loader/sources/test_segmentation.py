@@ -226,7 +226,7 @@ def test_what_cannot_work_on_masks_fails_at_construction(pair):
         loaderd.Segmentation(*pair, ops.RandomApply([ops.RandAugment()]))
     with pytest.raises(loaderd.ArgumentError, match="keyed by whole numbers"):
         loaderd.Segmentation(*pair, remap={"road": 1})
-    with pytest.raises(loaderd.ArgumentError, match="has no field 'label'"):
+    with pytest.raises(loaderd.ArgumentError, match="but not their masks"):
         loaderd.Loader(loaderd.Segmentation(*pair), batch_transform=ops.CutMix())
 
 

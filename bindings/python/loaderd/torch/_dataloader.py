@@ -15,14 +15,15 @@ from loaderd import _native
 from loaderd._dataset import Dataset
 from loaderd._errors import ArgumentError
 from loaderd._progress import Digest, Progress
+from loaderd._torch_tensors import to_torch
 from loaderd.torch._epochs.driver import EpochDriver
 from loaderd.torch._epochs.iterator import EpochIterator
 from loaderd.torch._frameworks import lightning
-from loaderd.torch._native_batches import to_torch
 from loaderd.torch._orders.own_sampler import OwnRandomSampler, OwnSampler, OwnSequentialSampler
 from loaderd.torch._randomness.loader_seed import LoaderSeed
 from loaderd.torch._settings import Settings, Setup
 from loaderd.torch._torch_internals import reported_length
+from loaderd.torch._wrappers import NativeForm
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -140,6 +141,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
             streams=streams,
             strict_resume=bool(strict_resume),
         )
+        self._native_form = NativeForm()
         self._open(self._choose_seed(seed))
         # Lightning reads the arguments from `vars`, where no property hides one.
         for name, value in vars(self._settings).items():
@@ -179,6 +181,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
         return Setup(
             settings=self._settings,
             dataset=self.dataset,
+            native_form=self._native_form.of(self.dataset),
             sampler=sampler if is_indexed and not has_own_order else None,
             shuffles=isinstance(self._own_sampler, RandomSampler),
             is_batched=self.batch_sampler is not None,
@@ -230,6 +233,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
 
     def _get_iterator(self) -> EpochIterator:  # type: ignore[override]
         """Subclasses call it to start their workers again."""
+        self._native_form.of(self.dataset, looks_at_indices=True)
         pins = self.pin_memory and self._driver.native.gpu is None
         if pins and not torch.accelerator.is_available():
             warnings.warn("pin_memory has no effect: no accelerator is found", stacklevel=3)
@@ -261,6 +265,7 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
     def load_state_dict(self, state: Mapping[str, Any], strict: bool | None = None) -> None:
         """`strict` is the loader's `strict_resume` unless it is given."""
         strict = self._settings.strict_resume if strict is None else bool(strict)
+        self._native_form.of(self.dataset, looks_at_indices=True)
         if not lightning.load_for_checkpoint(self, state, strict):
             self._driver.load_state(state, strict)
         self._show_seed()

@@ -10,7 +10,6 @@ from typing import Any
 import torch
 
 from loaderd import _native
-from loaderd._device_array import dtype_name
 from loaderd._errors import DeviceError
 from loaderd.torch._making import pickling
 
@@ -33,15 +32,6 @@ def allocate(size: int, index: int) -> tuple[int, torch.Tensor]:
     """For the library, on the current stream: an address, and what keeps it."""
     memory = torch.empty(size, dtype=torch.uint8, device=_torch_device(index))
     return memory.data_ptr(), memory
-
-
-def view(tensor: _native.Tensor) -> torch.Tensor:
-    """A tensor that the library wrote to memory from `allocate`."""
-    dtype = getattr(torch, dtype_name(tensor))
-    memory: torch.Tensor = tensor.allocation
-    if 0 in tensor.shape:
-        return memory.new_empty(tensor.shape, dtype=dtype)
-    return memory.view(dtype).view(tensor.shape)
 
 
 class Gpu:

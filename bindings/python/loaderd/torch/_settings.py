@@ -51,6 +51,8 @@ class Setup:
 
     settings: Settings
     dataset: Any
+    # The same samples as the library reads them by itself, if it can.
+    native_form: Dataset | None
     # What gives a batch's indices, or one index if `is_batched` is false. None for a stream, and
     # when the library computes the order.
     sampler: Any
@@ -82,8 +84,7 @@ class Setup:
     @property
     def runs_natively(self) -> bool:
         return (
-            isinstance(self.dataset, Dataset)
-            and not self.dataset.python_parts
+            self.native_form is not None
             and self.collate_fn is default_collate
             and self.is_batched
             and not callable(self.settings.batch_transform)

@@ -5,10 +5,10 @@ import warnings
 from typing import Any
 
 from loaderd._errors import Error
+from loaderd._torch_tensors import is_about_batch, to_batch
 from loaderd.torch._epochs.driver import EpochDriver
 from loaderd.torch._making.failure import Failure
 from loaderd.torch._making.stream_mark import Exhausted
-from loaderd.torch._native_batches import BOOKKEEPING, to_batch
 from loaderd.torch._orders.order import LostPlace
 from loaderd.torch._torch_internals import pin_memory
 
@@ -99,12 +99,10 @@ class EpochIterator:
         native, tensors = driver.native, run.held[0]
         assert run.pending is not None
         if native.hooks is None:
-            batch = to_batch(native.dataset, tensors)
+            batch = to_batch(tensors)
         else:
             if len(run.held) == 1:
-                run.held.append(
-                    native.hooks.result([t for t in tensors if t.name not in BOOKKEEPING])
-                )
+                run.held.append(native.hooks.result([t for t in tensors if not is_about_batch(t)]))
                 native.hooks.forget_result()
             batch = driver.dataset_state.accept(run.held[1], run.pending.worker_states)
             batch = driver.order.accept(batch, run.pending.mark)
@@ -114,7 +112,7 @@ class EpochIterator:
         driver.note_delivery()
         if isinstance(batch, Failure | Exhausted):
             return batch
-        driver.bookkeeping = [tensor for tensor in tensors if tensor.name in BOOKKEEPING]
+        driver.bookkeeping = [tensor for tensor in tensors if is_about_batch(tensor)]
         if self._length is not None and run.deliveries >= self._length:
             self._warn_of_overrun()
         if native.gpu is not None and native.hooks is not None:

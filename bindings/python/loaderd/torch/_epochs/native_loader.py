@@ -1,6 +1,7 @@
 """One open loader of the library, for a `DataLoader` as it is set up now."""
 
 import functools
+import json
 import multiprocessing.util
 from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import Any
@@ -14,7 +15,7 @@ from loaderd._errors import ArgumentError
 from loaderd.torch import _device
 from loaderd.torch._making.hooks import Maker, TrainerHooks, WorkerHooks
 from loaderd.torch._making.indexed import IndexedMaker, splits_first_batch
-from loaderd.torch._orders.order import Order, PassStart
+from loaderd.torch._orders.order import Order, PassStart, State
 from loaderd.torch._orders.stream_order import StreamOrder
 from loaderd.torch._ranks import process_rank
 from loaderd.torch._settings import Setup
@@ -27,12 +28,13 @@ class NativeLoader:
     def __init__(
         self, setup: Setup, order: Order, seed: int, owns_generators: Callable[[], bool]
     ) -> None:
-        self.dataset = _native_dataset(setup.dataset)
+        self.dataset = _native_dataset(setup)
         self._options = _options_of(setup, order)
         self.hooks = None
         if not setup.runs_natively:
             _check_batch_transform(setup)
             self.hooks = TrainerHooks(splits_first_batch(setup), owns_generators)
+        self._is_for_wrapper = setup.runs_natively and self.dataset is not setup.dataset
         options = to_json({**self._options, "seed": seed})
         self.handle = _native.Loader(self.dataset._handle, options, self.hooks, _device.allocate)
         on_gpu = _device.is_gpu(setup.settings.device)
@@ -44,13 +46,19 @@ class NativeLoader:
     def suits(self, setup: Setup, order: Order) -> bool:
         """False once the dataset's length, or an attribute that the library holds, has changed."""
         if self.hooks is None:
-            same_work = setup.runs_natively
+            same_work = setup.runs_natively and self.dataset is setup.native_form
         else:
             splits = splits_first_batch(setup)
             same_work = not setup.runs_natively and self.hooks.splits_first_batch == splits
         is_native = self.dataset is setup.dataset
         same_length = is_native or len(self.dataset) == _length_of(setup.dataset)
         return same_work and same_length and self._options == _options_of(setup, order)
+
+    def load_state(self, state: State, strict: bool) -> None:
+        """When Python has made the samples of a `Subset`, the library knows only their number."""
+        if self._is_for_wrapper and _identity(_range(len(self.dataset))).items() <= state.items():
+            state = {**state, **_identity(self.dataset)}
+        self.handle.load_state(to_json(state), strict)
 
     def begin_pass(self, start: PassStart, order: Order, states: Sequence[bytes | None]) -> None:
         if self.hooks is None:
@@ -106,8 +114,14 @@ def _range(length: int) -> Dataset:
     return Dataset.from_description({"dataset": "Range", "length": length})
 
 
-def _native_dataset(dataset: Any) -> Dataset:
+def _identity(dataset: Dataset) -> dict[str, str]:
+    info = json.loads(dataset._handle.info())
+    return {key: info[key] for key in ("dataset", "pipeline")}
+
+
+def _native_dataset(setup: Setup) -> Dataset:
     """If Python makes the samples, it gives only their order."""
+    dataset = setup.native_form if setup.runs_natively else setup.dataset
     return dataset if isinstance(dataset, Dataset) else _range(_length_of(dataset))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from loaderd import _native
-from loaderd._description import to_count, to_json
+from loaderd._description import to_count
 from loaderd.torch._epochs import states
 from loaderd.torch._epochs.dataset_state import DatasetState
 from loaderd.torch._epochs.epoch_pass import Bookmark, Pass, Place
@@ -177,7 +177,7 @@ class Whereabouts:
         state = states.for_this_rank(state)
         order, state = self.order.read(state, self.setup, self.seed, strict)
         native = self._new_native(order)
-        native.handle.load_state(to_json(states.librarys_part(state)), checks_identity)
+        native.load_state(states.librarys_part(state), checks_identity)
         return order, state, native
 
     def take_over(self, state: State) -> None:

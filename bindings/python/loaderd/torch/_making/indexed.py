@@ -10,6 +10,7 @@ from torch.utils.data import default_collate
 
 from loaderd._dataset import Dataset
 from loaderd._native import Key, Task
+from loaderd._torch_tensors import to_sample
 from loaderd.torch._making import transport
 from loaderd.torch._making.collate import collate_by_default, has_user_collation
 from loaderd.torch._making.failure import Cancelled
@@ -22,7 +23,6 @@ from loaderd.torch._making.whole_batches import (
     way_to_read,
 )
 from loaderd.torch._making.worker_state import WorkerState
-from loaderd.torch._native_batches import to_sample
 from loaderd.torch._objects import own_state
 from loaderd.torch._objects.quick_hash import quick_hash
 from loaderd.torch._objects.stable_hash import stable_hash
@@ -177,7 +177,7 @@ class IndexedMaker:
     def _get(self, key: Key, index: Any) -> Any:
         part = self._parts[key.source if len(self._parts) > 1 else 0]
         if isinstance(part, Dataset):
-            return to_sample(part, part._handle.sample(key))
+            return to_sample(part._handle.sample(key))
         return retrying(self._get_once, part, key, index)
 
     def _get_once(self, part: Any, key: Key, index: Any) -> Any:

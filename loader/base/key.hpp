@@ -1,0 +1,9 @@
+#pragma once
+
+#include "rng/stream.hpp"
+
+namespace loaderd {
+
+using rng::Key;
+
+}  // namespace loaderd

@@ -1,3 +1,0 @@
-core_sources += files('cloud_file.cpp', 'moves.cpp', 'npy_header.cpp', 'point_clouds.cpp',
-                      'voxelize.cpp')
-core_dependencies += dependency('libhwy-contrib')

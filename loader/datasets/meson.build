@@ -1,0 +1,17 @@
+core_sources += files(
+  'balance.cpp',
+  'concat.cpp',
+  'containers.cpp',
+  'dataset.cpp',
+  'file_list.cpp',
+  'image_folder.cpp',
+  'image_list.cpp',
+  'mix.cpp',
+  'parts.cpp',
+  'point_clouds.cpp',
+  'range.cpp',
+  'reordered.cpp',
+  'segmentation.cpp',
+  'subset.cpp',
+  'transformed.cpp',
+)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "loader/image/codecs/decoder.hpp"
+#include "loader/image/pixels/mask.hpp"
+#include "loader/image/recipes/executor.hpp"
+
+namespace loaderd {
+
+// What images keep in a Workspace.
+struct ImageWork {
+  Decoder decoder;
+  Executor executor;
+  Mask mask;
+  std::optional<DecodePath> decode_path;  // of the last image
+  // If set, it takes the image that `decoder` has open in place of the sample's writer, and leaves
+  // the last steps to a device.
+  std::function<void(size_t field, const Recipe&, const TensorFormat&)> stage;
+};
+
+}  // namespace loaderd

@@ -1,0 +1,98 @@
+#include "loader/image/ops/image_op.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+namespace loaderd {
+
+void ImageOpBuilder::admit(const std::string& name, const Op& op) {
+  const Role role = static_cast<const ImageOp&>(op).role();
+  if (role == Role::holds_ops) return;
+  const auto refuse_if = [&](bool refused, std::string_view reason) {
+    if (refused) fail(ErrorKind::argument, "{} {}", name, reason);
+  };
+  const bool for_batch = subject_ == Subject::batch;
+  refuse_if(role == Role::mixes_batch && !for_batch && subject_ != Subject::unknown,
+            "works on a whole batch, so it belongs in the loader's batch_transform");
+  refuse_if(role != Role::mixes_batch && for_batch,
+            "works on one sample, so it belongs in the dataset's transform");
+  refuse_if(role == Role::warps_image_alone && subject_ == Subject::image_and_mask,
+            "would move the image but not its mask");
+  refuse_if(role == Role::normalizes && is_nested(),
+            "sets the type of every batch, so it cannot be inside another op");
+  refuse_if(normalized_ && role != Role::moves_pixels && role != Role::erases,
+            "works on 8-bit pixels, so it cannot follow Normalize");
+  refuse_if(erased_ && role != Role::erases,
+            "must come before the RandomErasing that follows Normalize");
+  normalized_ |= role == Role::normalizes;
+  erased_ |= normalized_ && role == Role::erases;
+}
+
+std::optional<Size> size_after(const ImageOps& ops, std::optional<Size> input, size_t op_count) {
+  for (const ImageOp& op : ops.first(op_count)) input = op.result_size(input);
+  return input;
+}
+
+void note_box(const Draw& draw, Box box) {
+  draw.note("top", box.top);
+  draw.note("left", box.left);
+  draw.note("height", box.height);
+  draw.note("width", box.width);
+}
+
+Size read_size(const Value& size) {
+  const std::vector<Value> sides = size.one_or_many();
+  if (sides.empty() || sides.size() > 2) size.reject("one number, or height and width");
+  const Size result{static_cast<int>(sides.back().integer(1, kMaxSide)),
+                    static_cast<int>(sides.front().integer(1, kMaxSide))};
+  if (result.pixels() > kMaxPixels) size.reject(formatted("at most {} pixels", kMaxPixels));
+  return result;
+}
+
+Filter read_interpolation(const Value& arguments) {
+  return static_cast<Filter>(arguments["interpolation"].choice({"nearest", "bilinear", "bicubic"}));
+}
+
+Filter read_filter(const Value& arguments) {
+  const Value antialias = arguments["antialias"];
+  if (!antialias.boolean()) antialias.reject("true (Pillow always antialiases)");
+  return read_interpolation(arguments);
+}
+
+std::array<float, kChannels> read_channels(const Value& value, double min, double max) {
+  const std::vector<Value> given = value.one_or_many();
+  if (given.size() != 1 && given.size() != kChannels) value.reject("one number or three");
+  std::array<float, kChannels> channels{};
+  for (size_t channel = 0; channel < kChannels; ++channel) {
+    channels[channel] = static_cast<float>(given[channel % given.size()].number(min, max));
+  }
+  return channels;
+}
+
+Rgb read_fill(const Value& fill) {
+  Rgb color{};
+  if (!fill.is_null()) std::ranges::copy(read_channels(fill, 0, UINT8_MAX), color.begin());
+  return color;
+}
+
+Margins read_margins(const Value& padding) {
+  const std::vector<Value> sides = padding.one_or_many();
+  if (sides.empty() || 4 % sides.size() != 0) padding.reject("one, two or four numbers");
+  const auto side = [&](size_t number) {
+    return static_cast<int>(sides[number % sides.size()].integer(-kMaxSide, kMaxSide));
+  };
+  return {side(0), side(1), side(2), side(3)};
+}
+
+Border read_border(const Value& arguments) {
+  return {static_cast<Border::Mode>(
+              arguments["padding_mode"].choice({"constant", "edge", "reflect", "symmetric"})),
+          read_fill(arguments["fill"])};
+}
+
+int round_half_even(double value) {
+  return static_cast<int>(std::nearbyint(std::clamp<double>(value, INT_MIN, INT_MAX)));
+}
+
+}  // namespace loaderd

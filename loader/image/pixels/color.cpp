@@ -1,0 +1,151 @@
+#include "loader/image/pixels/color.hpp"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "loader/image/pixels/color.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+// Rows are processed in whole vectors, which run over into the slack of the source and the padding
+// of the result.
+HWY_BEFORE_NAMESPACE();
+namespace loaderd::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+namespace {
+
+constexpr hn::CappedTag<float, 16> kFloats;
+constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
+constexpr hn::Rebind<uint8_t, decltype(kFloats)> kBytes;
+using Ints = hn::Vec<decltype(kInts)>;
+
+HWY_INLINE Ints load(const uint8_t* bytes) {
+  return hn::PromoteTo(kInts, hn::LoadU(kBytes, bytes));
+}
+
+HWY_INLINE Ints luma(const Rows& source, int x, int y) {
+  const auto weighted = [&](int channel, int weight) HWY_ATTR {
+    return load(source.row(channel, y) + x) * hn::Set(kInts, weight);
+  };
+  return hn::ShiftRight<16>(weighted(0, 19595) + weighted(1, 38470) + weighted(2, 7471) +
+                            hn::Set(kInts, 1 << 15));
+}
+
+// Pillow's Image.blend: in float32, then rounded half up.
+HWY_INLINE void blend(Ints lacking, const uint8_t* bytes, float factor, uint8_t* result) {
+  const auto value = hn::ConvertTo(kFloats, lacking) +
+                     hn::Set(kFloats, factor) * hn::ConvertTo(kFloats, load(bytes) - lacking);
+  const auto raised = hn::Min(value + hn::Set(kFloats, 0.5F), hn::Set(kFloats, 255));
+  hn::StoreU(hn::DemoteTo(kBytes, hn::ConvertTo(kInts, raised)), kBytes, result);
+}
+
+// ImageFilter.SMOOTH gives the middle a weight of 5 in 13. Its float sum is never near a tie, so
+// whole numbers give the same byte.
+HWY_INLINE Ints smooth(const uint8_t* middle, ptrdiff_t stride) {
+  const auto three = [](const uint8_t* at)
+                         HWY_ATTR { return load(at - 1) + load(at) + load(at + 1); };
+  const Ints sum = three(middle - stride) + three(middle) + three(middle + stride) +
+                   hn::ShiftLeft<2>(load(middle));
+  return hn::ShiftRight<16>((sum + hn::Set(kInts, 13 / 2)) * hn::Set(kInts, (1 << 16) / 13 + 1));
+}
+
+}  // namespace
+
+int64_t sum_luma(const Rows source) {
+  int64_t sum = 0;
+  for (int y = 0; y < source.size.height; ++y) {
+    for (int x = 0; x < source.size.width;) {
+      constexpr int kPixelsPerSum = 1 << 20;  // few enough for 32 bits
+      Ints sums = hn::Zero(kInts);
+      for (const int end = std::min(source.size.width, x + kPixelsPerSum); x < end;
+           x += hn::Lanes(kInts)) {
+        sums += hn::IfThenElseZero(hn::FirstN(kInts, std::min<size_t>(end - x, hn::Lanes(kInts))),
+                                   luma(source, x, y));
+      }
+      sum += hn::GetLane(hn::SumOfLanes(kInts, sums));
+    }
+  }
+  return sum;
+}
+
+void blend_with_level(const Rows source, int level, float factor, const Image& result) {
+  for (int channel = 0; channel < kChannels; ++channel) {
+    for (int y = 0; y < source.size.height; ++y) {
+      const uint8_t* from = source.row(channel, y);
+      uint8_t* to = result.row(channel, y);
+      for (int x = 0; x < source.size.width; x += hn::Lanes(kInts)) {
+        blend(hn::Set(kInts, level), from + x, factor, to + x);
+      }
+    }
+  }
+}
+
+void blend_with_grey(const Rows source, float factor, const Image& result) {
+  for (int y = 0; y < source.size.height; ++y) {
+    const std::array to{result.row(0, y), result.row(1, y), result.row(2, y)};
+    for (int x = 0; x < source.size.width; x += hn::Lanes(kInts)) {
+      const Ints grey = luma(source, x, y);
+      for (int channel = 0; channel < kChannels; ++channel) {
+        blend(grey, source.row(channel, y) + x, factor, to[channel] + x);
+      }
+    }
+  }
+}
+
+// The outermost pixels are not smoothed, and so stay as they are.
+void blend_with_smooth(const Rows source, float factor, const Image& result) {
+  const int width = source.size.width;
+  const int height = source.size.height;
+  for (int channel = 0; channel < kChannels; ++channel) {
+    for (int y = 0; y < height; ++y) {
+      const uint8_t* from = source.row(channel, y);
+      uint8_t* to = result.row(channel, y);
+      if (y == 0 || y == height - 1) {
+        std::memcpy(to, from, width);
+        continue;
+      }
+      // The last vector may run into the next row, which is written later.
+      for (int x = 1; x < width - 1; x += hn::Lanes(kInts)) {
+        blend(smooth(from + x, source.stride), from + x, factor, to + x);
+      }
+      to[0] = from[0];
+      to[width - 1] = from[width - 1];
+    }
+  }
+}
+
+}  // namespace loaderd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace loaderd {
+namespace {
+
+HWY_EXPORT(sum_luma);
+HWY_EXPORT(blend_with_level);
+HWY_EXPORT(blend_with_grey);
+HWY_EXPORT(blend_with_smooth);
+
+int mean_luma(const Rows& source) {
+  const int64_t pixels = source.size.pixels();
+  return static_cast<int>((HWY_DYNAMIC_DISPATCH(sum_luma)(source) + pixels / 2) / pixels);
+}
+
+}  // namespace
+
+void enhance(const Rows& source, Quality quality, float factor, Image& result) {
+  result.reset(source.size);
+  switch (quality) {
+    case Quality::brightness:
+      return HWY_DYNAMIC_DISPATCH(blend_with_level)(source, 0, factor, result);
+    case Quality::contrast:
+      return HWY_DYNAMIC_DISPATCH(blend_with_level)(source, mean_luma(source), factor, result);
+    case Quality::saturation:
+      return HWY_DYNAMIC_DISPATCH(blend_with_grey)(source, factor, result);
+    case Quality::sharpness:
+      return HWY_DYNAMIC_DISPATCH(blend_with_smooth)(source, factor, result);
+  }
+}
+
+}  // namespace loaderd
+#endif

@@ -1,0 +1,82 @@
+#include "loader/image/pixels/levels.hpp"
+
+#include <algorithm>
+
+#include "loader/image/pixels/byte_table.hpp"
+
+namespace loaderd {
+namespace {
+
+constexpr int kLevels = 256;
+
+// `level_of(channel, level)` is called for the levels of each channel in rising order.
+template <class LevelOf>
+void map_levels(const Rows& source, Image& result, LevelOf level_of) {
+  result.reset(source.size);
+  for (int channel = 0; channel < kChannels; ++channel) {
+    ByteTable table{};
+    for (int level = 0; level < kLevels; ++level) {
+      table[level] = std::clamp<int64_t>(level_of(channel, level), 0, kLevels - 1);
+    }
+    // Whole vectors, which run into the slack of the source and the padding of the result.
+    for (int y = 0; y < source.size.height; ++y)
+      look_up_bytes(table, source.row(channel, y), result.stride(), result.row(channel, y));
+  }
+}
+
+struct Histogram {
+  std::array<int32_t, kLevels> counts{};
+  int darkest = 0;
+  int brightest = kLevels - 1;
+};
+
+// The channels go together, so that a run of equal pixels does not wait on one counter.
+std::array<Histogram, kChannels> count_levels(const Rows& source) {
+  std::array<Histogram, kChannels> histograms;
+  const auto [width, height] = source.size;
+  for (int y = 0; y < height; ++y) {
+    const std::array rows{source.row(0, y), source.row(1, y), source.row(2, y)};
+    for (int x = 0; x < width; ++x) {
+      ++histograms[0].counts[rows[0][x]];
+      ++histograms[1].counts[rows[1][x]];
+      ++histograms[2].counts[rows[2][x]];
+    }
+  }
+  for (auto& [counts, darkest, brightest] : histograms) {
+    while (counts[darkest] == 0) ++darkest;
+    while (counts[brightest] == 0) --brightest;
+  }
+  return histograms;
+}
+
+}  // namespace
+
+void posterize(const Rows& source, int bits, Image& result) {
+  map_levels(source, result, [&](int, int level) { return level >> (8 - bits) << (8 - bits); });
+}
+
+void solarize(const Rows& source, double threshold, Image& result) {
+  map_levels(source, result,
+             [&](int, int level) { return level < threshold ? level : 255 - level; });
+}
+
+void autocontrast(const Rows& source, Image& result) {
+  const auto histograms = count_levels(source);
+  map_levels(source, result, [&](int channel, int level) {
+    const auto& [counts, darkest, brightest] = histograms[channel];
+    return darkest == brightest ? level : (level - darkest) * 255 / (brightest - darkest);
+  });
+}
+
+void equalize(const Rows& source, Image& result) {
+  const auto histograms = count_levels(source);
+  int64_t darker = 0;
+  map_levels(source, result, [&](int channel, int level) -> int64_t {
+    const auto& [counts, darkest, brightest] = histograms[channel];
+    const int64_t step = (source.size.pixels() - counts[brightest]) / 255;
+    darker = level == 0 ? 0 : darker + counts[level - 1];
+    return step == 0 ? level : (darker + step / 2) / step;
+  });
+}
+
+}  // namespace loaderd

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "loader/image/pixels/image.hpp"
+
+// The functions of Pillow's ImageOps that map each channel through a table. Each resets `result` to
+// the size of `source`.
+namespace loaderd {
+
+void posterize(const Rows& source, int bits, Image& result);
+void solarize(const Rows& source, double threshold, Image& result);
+void autocontrast(const Rows& source, Image& result);
+void equalize(const Rows& source, Image& result);
+
+}  // namespace loaderd

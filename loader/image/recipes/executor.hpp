@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "loader/image/codecs/decoder.hpp"
+#include "loader/image/pixels/warper.hpp"
+#include "loader/image/recipes/recipe.hpp"
+#include "loader/sample/stage_times.hpp"
+
+namespace loaderd {
+
+// Folds as many leading steps as it can into one Warp of an image of `size`, and takes them off
+// `steps`.
+Warp fuse(Size size, std::span<const PixelStep>& steps);
+
+// Carries out recipes. `decoder` has the sample's file open, and `tensor` has room for the result.
+class Executor {
+ public:
+  // Decodes only the pixels that matter, and runs neighbouring geometric steps in one pass.
+  DecodePath run(const Recipe& recipe, Decoder& decoder, const TensorFormat& format, void* tensor,
+                 StageClock& clock);
+  // One whole image after another, in scalar code: the definition of what `run` gives.
+  void run_plainly(const Recipe& recipe, Decoder& decoder, const TensorFormat& format,
+                   void* tensor);
+
+ private:
+  // Any step but a crop, on its own.
+  void apply(const PixelStep& step, const Rows& source, Image& result);
+  // Steps read one image and write the other.
+  Image& spare_image() { return images_[++images_used_ % images_.size()]; }
+
+  Warper warper_;
+  Scratch<uint8_t> working_;
+  std::array<Image, 2> images_;
+  size_t images_used_ = 0;
+};
+
+}  // namespace loaderd

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "loader/image/pixels/mask.hpp"
+#include "loader/image/recipes/recipe.hpp"
+
+namespace loaderd {
+
+struct MaskValues {
+  int64_t padding = 0;
+  std::vector<int64_t> remap;  // by stored value; those past its end stay as they are
+};
+
+// Gives `mask` the geometry of `recipe`, with Pillow's nearest sampling whatever the filter.
+void write_mask(const Mask& mask, const Recipe& recipe, const MaskValues& values, int64_t* result);
+
+}  // namespace loaderd

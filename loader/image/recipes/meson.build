@@ -1,0 +1,1 @@
+core_sources += files('executor.cpp', 'mask_writer.cpp', 'padding.cpp', 'recipe.cpp')

@@ -1,1 +1,0 @@
-core_sources += files('balance.cpp', 'composite.cpp', 'mix.cpp')

@@ -1,0 +1,8 @@
+core_sources += files(
+  'cloud_file.cpp',
+  'moves.cpp',
+  'npy_header.cpp',
+  'point_transform.cpp',
+  'voxelize.cpp',
+)
+core_dependencies += dependency('libhwy-contrib')

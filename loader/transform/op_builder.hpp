@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "loader/base/hash.hpp"
+#include "loader/transform/op.hpp"
+
+namespace loaderd {
+
+struct BuiltOp {
+  std::string name;
+  std::unique_ptr<Op> op;
+  uint64_t stream;
+};
+
+// Makes one pipeline's ops in the order in which they are written, nested ones included, and gives
+// each its random stream.
+class OpBuilder {
+ public:
+  explicit OpBuilder(std::string_view modality) : modality_(modality) {}
+  virtual ~OpBuilder() = default;
+
+  // `transforms` is an op or a list of ops.
+  std::vector<BuiltOp> build(const Value& transforms);
+  // Of all the ops so far.
+  Hash fingerprint() const { return hash_; }
+
+ protected:
+  // Throws an argument Error if the op cannot work after those that were admitted before it.
+  virtual void admit(const std::string& name, const Op& op) = 0;
+  bool is_nested() const { return depth_ > 1; }
+
+ private:
+  void add_to_fingerprint(const OpKind& kind, const Value& arguments);
+
+  std::string_view modality_;
+  std::map<std::string, uint64_t> occurrences_;
+  Hash hash_;
+  int depth_ = 0;
+};
+
+}  // namespace loaderd

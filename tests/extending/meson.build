@@ -1,0 +1,1 @@
+test_sources += files('center_square.cpp', 'extending_test.cpp', 'parcels.cpp')
