@@ -27,6 +27,7 @@ std::vector<WantedPart> read_wanted(const Value& arguments) {
   if (!has_mask) refuse({"ignore_index", "remap"}, "is for masks; name them with `mask`");
   if (has_points) {
     refuse({"image", "mask"}, "cannot be given with `points`; a sample holds one or the other");
+    refuse({"exif", "load_truncated"}, "is for images, not for `points`");
     return {{"points", FieldKind::points, arguments["points"]}};
   }
   refuse({"columns"}, "is for point clouds; name them with `points`");

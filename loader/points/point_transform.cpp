@@ -68,7 +68,8 @@ class PointTransform final : public Transform {
     if (has_extension(part.name, {".npy"}) || NpyFile::begins(part.bytes)) {
       return read_npy(part.bytes, cloud);
     }
-    const size_t usual = has_extension(part.name, {".pcd.bin"}) ? kNuScenesColumns : kKittiColumns;
+    const size_t usual =
+        has_extension("." + part.name, {".pcd.bin"}) ? kNuScenesColumns : kKittiColumns;
     read_bin(part.bytes, columns_.value_or(usual), cloud);
   }
 

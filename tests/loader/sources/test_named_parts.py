@@ -131,7 +131,7 @@ def test_a_state_is_of_one_choice_of_masks(kind, pairs, tmp_path):
 @both_kinds
 @pytest.mark.parametrize(
     "extension, columns, encode",
-    [("npy", 6, npy), ("bin", 4, np.ndarray.tobytes), ("scan.pcd.bin", 5, np.ndarray.tobytes)],
+    [("npy", 6, npy), ("bin", 4, np.ndarray.tobytes), ("pcd.bin", 5, np.ndarray.tobytes)],
 )
 def test_points_are_those_of_a_folder(kind, extension, columns, encode, tmp_path):
     random = np.random.default_rng(0)
@@ -155,6 +155,7 @@ def test_a_key_need_not_say_that_it_holds_an_npy_file(tmp_path):
     "arguments, message",
     [
         ({"mask": "png", "points": "npy"}, "`mask` cannot be given with `points`"),
+        ({"points": "npy", "exif": True}, "`exif` is for images"),
         ({"remap": [1, 0]}, "`remap` is for masks"),
         ({"columns": 4}, "`columns` is for point clouds"),
         ({"image": "png", "mask": "png"}, "another extension"),

@@ -191,7 +191,7 @@ def test_set_ups_that_cannot_work_are_refused(classes, photos):
         loaderd.PointClouds(classes, [ops.Voxelize(1), ops.RandomScale()])
     with pytest.raises(loaderd.ArgumentError, match="Resize works on images, not on point clouds"):
         loaderd.PointClouds(classes, ops.Resize(8))
-    with pytest.raises(loaderd.ArgumentError, match="'Voxelize'"):
+    with pytest.raises(loaderd.ArgumentError, match="Voxelize works on point clouds"):
         loaderd.ImageFolder(photos, ops.Voxelize(1))
     with pytest.raises(loaderd.ArgumentError, match="above 0"):
         ops.Voxelize(0)
