@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
@@ -68,6 +69,18 @@ Field read_field(const loaderd_field& field) {
   return checked;
 }
 
+void set_meaning(const loaderd_meaning& meaning, Field& field) {
+  const auto own_kinds = std::span(kFieldKindNames).first(std::to_underlying(FieldKind::draws));
+  const std::string_view name = given(meaning.kind, "kind");
+  const auto kind = std::ranges::find(own_kinds, name);
+  if (kind == own_kinds.end()) {
+    fail(ErrorKind::argument, "the field '{}' cannot be of the kind '{}'; there are {}", field.name,
+         name, own_kinds);
+  }
+  field.kind = static_cast<FieldKind>(kind - own_kinds.begin());
+  field.channels_last = meaning.channels_last != 0;
+}
+
 }  // namespace
 
 const char* loaderd_storage_failure(const char* cause) {
@@ -80,6 +93,14 @@ const char* loaderd_storage_failure(const char* cause) {
 loaderd_status loaderd_dataset_from_callback(uint64_t length, const loaderd_field* fields,
                                              size_t field_count, loaderd_sample_callback callback,
                                              void* context, loaderd_dataset** dataset) {
+  return loaderd_dataset_from_callback_as(length, fields, nullptr, field_count, callback, context,
+                                          dataset);
+}
+
+loaderd_status loaderd_dataset_from_callback_as(uint64_t length, const loaderd_field* fields,
+                                                const loaderd_meaning* meanings, size_t field_count,
+                                                loaderd_sample_callback callback, void* context,
+                                                loaderd_dataset** dataset) {
   return guard([&] {
     given(dataset, "dataset");
     if (length == 0 || length > INT64_MAX) {
@@ -89,6 +110,7 @@ loaderd_status loaderd_dataset_from_callback(uint64_t length, const loaderd_fiel
     std::set<std::string> names{"index", "valid"};
     for (const loaderd_field& field : std::span(given(fields, "fields"), field_count)) {
       checked.push_back(read_field(field));
+      if (meanings != nullptr) set_meaning(*meanings++, checked.back());
       if (!names.insert(field.name).second) {
         fail(ErrorKind::argument, "a batch already has a tensor called '{}'", field.name);
       }

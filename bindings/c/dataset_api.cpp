@@ -96,7 +96,7 @@ loaderd_status loaderd_dataset_open_over(const char* description,
         [stop = given(stop, "stop"), context] { return stop(context) != 0; });
     std::vector<SharedDataset> parts;
     for (const loaderd_dataset* part : std::span(opened, count)) {
-      parts.push_back(given(part, "opened")->shared);
+      parts.push_back(part == nullptr ? SharedDataset() : part->shared);
     }
     *dataset = new loaderd_dataset{SharedDataset::build(given(description, "description"), parts)};
   });

@@ -143,6 +143,12 @@ class Dataset {
           void* context = nullptr)
       : dataset_(detail::get<loaderd_dataset*>(loaderd_dataset_from_callback, length, fields.data(),
                                                fields.size(), callback, context)) {}
+  // `meanings` has one for each field.
+  Dataset(uint64_t length, std::span<const loaderd_field> fields, const loaderd_meaning* meanings,
+          loaderd_sample_callback callback, void* context = nullptr)
+      : dataset_(detail::get<loaderd_dataset*>(loaderd_dataset_from_callback_as, length,
+                                               fields.data(), meanings, fields.size(), callback,
+                                               context)) {}
 
   uint64_t size() const { return detail::get<uint64_t>(loaderd_dataset_length, get()); }
   std::string info() const { return detail::json(loaderd_dataset_info, get()); }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -27,9 +26,9 @@ class IndexWriter {
 
   Bytes bytes() const { return bytes_; }
 
-  // The arrays of datasets that are open already, by description. A dataset that is made of one of
-  // them takes those, so that both mean the same files.
-  std::map<std::string, Bytes> known;
+  // For each of the parts that the dataset is made of, in turn: its arrays if it is open already,
+  // so that both mean the same files, or else nothing.
+  std::span<const Bytes> opened_parts;
 
  private:
   std::vector<uint8_t> bytes_;

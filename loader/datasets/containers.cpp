@@ -58,6 +58,7 @@ std::unique_ptr<Dataset> open_container(const Value& arguments, IndexReader& ind
 
 Parameters parameters_of(const FormatKind& format) {
   Parameters all{{"paths", Takes::paths}, kTransformParameter};
+  // The first is the key that names the kind.
   all.append_range(std::span(format.parameters).subspan(1));
   all.append_range(
       Parameters{kExifParameter, kTruncatedParameter, {"allow_empty", Takes::boolean, "false"}});

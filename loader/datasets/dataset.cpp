@@ -1,5 +1,7 @@
 #include "loader/datasets/dataset.hpp"
 
+#include <utility>
+
 #include "loader/datasets/containers.hpp"
 #include "loader/datasets/transformed.hpp"
 
@@ -57,12 +59,18 @@ const Registry<DatasetKind>& dataset_kinds() {
 }
 
 void build_index(const Value& description, IndexWriter& index) {
-  if (!index.known.empty()) {
-    const auto known = index.known.find(description.dump());
-    if (known != index.known.end()) return index.append(known->second);
-  }
   const auto [kind, arguments] = dataset_kinds().resolve(description);
   kind.build_index(arguments, index);
+}
+
+void build_part(const Value& description, IndexWriter& index) {
+  const std::span<const Bytes> opened = std::exchange(index.opened_parts, {});
+  if (opened.empty() || opened.front().empty()) {
+    build_index(description, index);
+  } else {
+    index.append(opened.front());
+  }
+  if (!opened.empty()) index.opened_parts = opened.subspan(1);
 }
 
 std::unique_ptr<Dataset> open_dataset(const Value& description, IndexReader& index) {
@@ -72,7 +80,7 @@ std::unique_ptr<Dataset> open_dataset(const Value& description, IndexReader& ind
 
 std::unique_ptr<Dataset> build_and_open(const Value& description, IndexWriter& index) {
   const size_t start = index.bytes().size();
-  build_index(description, index);
+  build_part(description, index);
   IndexReader reader(index.bytes().subspan(start));
   return open_dataset(description, reader);
 }

@@ -78,6 +78,8 @@ inline constexpr Parameter kClassesParameter{"classes", Takes::texts, "null"};
 const Registry<DatasetKind>& dataset_kinds();
 void build_index(const Value& description, IndexWriter& index);
 std::unique_ptr<Dataset> open_dataset(const Value& description, IndexReader& index);
+// For a dataset that is made of others.
+void build_part(const Value& description, IndexWriter& index);
 // Both, for a dataset that has to look at one of its parts. It is valid until `index` grows.
 std::unique_ptr<Dataset> build_and_open(const Value& description, IndexWriter& index);
 

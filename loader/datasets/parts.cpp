@@ -38,7 +38,7 @@ void merge_fields(std::vector<Field>& common, const std::vector<Field>& fields, 
 }  // namespace
 
 void Parts::build_index(const Value& arguments, IndexWriter& index) {
-  for (const Value& part : arguments["datasets"].list()) loaderd::build_index(part, index);
+  for (const Value& part : arguments["datasets"].list()) build_part(part, index);
 }
 
 Parts::Parts(const Value& arguments, IndexReader& index) : owner_(arguments["dataset"].text()) {
@@ -58,7 +58,7 @@ std::vector<Field> Parts::fields(size_t op_count) const {
 std::vector<std::string> Parts::classes() const {
   std::vector<std::string> names = parts_.front()->classes();
   const auto agrees = [&](const auto& part) { return part->classes() == names; };
-  if (!std::ranges::all_of(parts_, agrees)) names.clear();
+  if (!std::ranges::all_of(parts_ | std::views::drop(1), agrees)) names.clear();
   return names;
 }
 

@@ -6,22 +6,14 @@
 namespace loaderd {
 namespace {
 
-bool looks_like(FieldKind kind, const Field& field) {
-  if (field.kind != FieldKind::array || !field.shape) return field.kind == kind;
-  const std::span<const int64_t> sides = field.shape->dimensions();
-  if (kind == FieldKind::label) return sides.empty() && field.dtype == kInt64;
-  return sides.size() == 3 && sides.front() == kChannels;
-}
-
-// A callback's fields are all arrays, so there the form has to tell.
-size_t find_field(std::span<const Field> fields, FieldKind kind, const char* form) {
-  const auto fits = [&](const Field& field) { return looks_like(kind, field); };
-  if (const auto count = std::ranges::count_if(fields, fits); count != 1) {
+size_t find_field(std::span<const Field> fields, FieldKind kind) {
+  if (const auto count = std::ranges::count(fields, kind, &Field::kind); count != 1) {
     fail(ErrorKind::argument,
-         "batch_transform mixes images and their labels, but the dataset has {} {} ({})",
-         count == 0 ? "no" : "more than one", kFieldKindNames[std::to_underlying(kind)], form);
+         "batch_transform mixes images and their labels, but the dataset has {} field of the kind "
+         "'{}'",
+         count == 0 ? "no" : "more than one", kFieldKindNames[std::to_underlying(kind)]);
   }
-  return std::ranges::find_if(fields, fits) - fields.begin();
+  return std::ranges::find(fields, kind, &Field::kind) - fields.begin();
 }
 
 }  // namespace
@@ -33,9 +25,12 @@ BatchTransform::BatchTransform(const Value& transforms, std::span<const Field> f
   if (std::ranges::contains(fields, FieldKind::mask, &Field::kind)) {
     fail(ErrorKind::argument, "batch_transform would mix the images but not their masks");
   }
-  image_field_ = find_field(fields, FieldKind::image, "three channels of pixels");
-  label_field_ = find_field(fields, FieldKind::label, "one int64 class number a sample");
+  image_field_ = find_field(fields, FieldKind::image);
+  label_field_ = find_field(fields, FieldKind::label);
   image_ = fields[image_field_];
+  if (fields[label_field_].dtype != kInt64 || fields[label_field_].shape != Shape{}) {
+    fail(ErrorKind::argument, "batch_transform needs one int64 class number a sample as its label");
+  }
   const BatchNeeds& needs = builder.batch_needs();
   if (needs.floats && image_.dtype != kFloat32 && image_.dtype != kFloat16 &&
       image_.dtype != kBfloat16) {

@@ -63,10 +63,16 @@ class PointTransform final : public Transform {
     return std::ranges::any_of(ops_.first(op_count), &PointOp::makes_voxels);
   }
 
-  // A record's key need not say which of the two forms it holds.
+  // Any bytes would pass for raw values, so the name or the user has to say that they are.
   void read(const Part& part, Cloud& cloud) const {
     if (has_extension(part.name, {".npy"}) || NpyFile::begins(part.bytes)) {
       return read_npy(part.bytes, cloud);
+    }
+    if (!columns_ && !has_extension("." + part.name, {".bin"})) {
+      fail(ErrorKind::data,
+           "its points under {} are not a .npy file; save them as one, or pass `columns` if they "
+           "are nothing but float32 values",
+           in_quotes(part.name));
     }
     const size_t usual =
         has_extension("." + part.name, {".pcd.bin"}) ? kNuScenesColumns : kKittiColumns;

@@ -16,6 +16,7 @@ class OpenFiles {
   const Object& open(const std::string& address);
   // For a file that is one sample, and so need not stay open.
   Bytes read_and_close(const std::string& address, Scratch<uint8_t>& buffer);
+  void close(const std::string& address) { files_.erase(address); }
   void close_all() { files_.clear(); }
 
  private:

@@ -28,6 +28,7 @@ struct Cell {
 
 std::vector<Cell> draw_cells(const Setup& setup, uint64_t wanted) {
   const Dataset dataset = setup.open();
+  if (dataset.size() == 0) fail("{} has no samples", setup.name);
   wanted = std::min(wanted, dataset.size());
   const std::vector<Json> parts = parts_of(setup.description);
   const std::vector<Json> classes = Json::parse(dataset.info())["classes"].items();

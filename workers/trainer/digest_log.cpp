@@ -59,9 +59,9 @@ shm::Descriptor open_log(const std::string& path) {
 }
 
 // In one log, a training and a validation loader would each pass for a rerun of the other. A Python
-// dataset is known only by its length, which may change, so there it is no error.
+// dataset or a torch Subset may change between epochs, so there it is no error.
 std::shared_ptr<const std::string> claim(const std::string& path, const Identity& identity,
-                                         bool is_native) {
+                                         bool may_change) {
   static std::mutex mutex;
   static std::map<std::filesystem::path, std::weak_ptr<const std::string>> claims;
   const std::lock_guard lock(mutex);
@@ -73,7 +73,7 @@ std::shared_ptr<const std::string> claim(const std::string& path, const Identity
   if (*holder == data) return holder;
   const std::string message =
       formatted("a loader of other data writes to the digest_log {}; give each its own path", path);
-  if (is_native) fail(ErrorKind::argument, "{}", message);
+  if (!may_change) fail(ErrorKind::argument, "{}", message);
   log::warning("{}", message);
   return holder;
 }
@@ -113,7 +113,7 @@ DigestLog::DigestLog(const Options& options, const SharedDataset& dataset, bool 
   const Ranks ranks = find_ranks(options);
   path_ = *options.digest_log + (ranks.rank == 0 ? "" : formatted(".rank{}", ranks.rank));
   file_ = open_log(path_);
-  claim_ = claim(path_, identity, is_native);
+  claim_ = claim(path_, identity, /*may_change=*/!is_native || options.data_may_change);
   std::error_code removed;
   settings_.set("loaderd", kRelease)
       .set("pixels", kPixels)

@@ -58,7 +58,10 @@ pid_t fork_coordinator(const std::function<std::shared_ptr<Producer>()>& make_pr
 const std::string& library_folder() { return own_folder; }
 
 Backend native_backend(const SharedDataset& shared, const Options& options) {
-  const auto make_producer = [dataset = shared.dataset, producer = options.producer] {
+  ProducerOptions producer = options.producer;
+  // A callback writes its own tensors, whatever their kinds.
+  if (!shared.index) producer.make_stager = nullptr;
+  const auto make_producer = [dataset = shared.dataset, producer] {
     return std::make_shared<DatasetProducer>(dataset, producer);
   };
   const auto launch = [=](std::span<const int> descriptors) {

@@ -31,7 +31,8 @@ Value with_defaults(std::string_view json) {
                        {"distributed", "null"},
                        {"rank", "null"},
                        {"world_size", "null"},
-                       {"sampler", "null"}});
+                       {"sampler", "null"},
+                       {"data_may_change", "false"}});
 }
 
 std::optional<DeviceChoice> read_device(const Value& options) {
@@ -126,6 +127,7 @@ Options Options::parse(std::string_view json, MakeStager make_stager) {
                   .device = read_device(given),
                   .producer = read_producer_options(given, make_stager)};
   if (!given["digest_log"].is_null()) options.digest_log = given["digest_log"].text();
+  options.data_may_change = given["data_may_change"].boolean();
   if (!given["pad"].is_null()) options.pad = read_pad(given["pad"]);
   options.sharding.batch_size = given["batch_size"].integer(1, kMaxBatchSize);
   options.sharding.drop_last = given["drop_last"].boolean();

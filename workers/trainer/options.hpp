@@ -45,6 +45,7 @@ struct Options {
   double timeout_seconds = 0;
   double max_error_rate = 0;
   std::optional<std::string> digest_log;
+  bool data_may_change = false;  // another loader of the same run may follow with other samples
   std::optional<DeviceChoice> device;  // nothing for the CPU
   ProducerOptions producer;
 

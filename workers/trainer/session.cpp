@@ -199,9 +199,15 @@ Session::Feed& Session::feed() {
   return feed_;
 }
 
+// A sampler may count from the end, as Python does. A Python dataset sees to that itself.
+uint64_t Session::from_start(uint64_t index) const {
+  const uint64_t length = dataset().length();
+  return backend_.is_native && index >= length && index + length < length ? index + length : index;
+}
+
 void Session::skip(std::span<const uint64_t> indices) {
   ++feed().steps_behind;
-  for (const uint64_t index : indices) feed_.visits.count(index);
+  for (const uint64_t index : indices) feed_.visits.count(from_start(index));
 }
 
 size_t Session::room() const { return feed_.ended ? 0 : options_.prefetch + 1 - steps_.size(); }
@@ -214,7 +220,7 @@ void Session::push(std::span<const uint64_t> indices, std::string payload, int32
   }
   Request request{.payload = std::move(payload), .job = {.worker = worker}};
   for (const uint64_t index : indices) {
-    request.keys.push_back({options_.seed, ahead_.epoch - first_epoch_, index});
+    request.keys.push_back({options_.seed, ahead_.epoch - first_epoch_, from_start(index)});
     if (backend_.is_native) dataset().check(request.keys.back());
   }
   for (Key& key : request.keys) {

@@ -67,6 +67,7 @@ class Session {
   const Dataset& dataset() const { return *shared_.dataset; }
   const Identity& identity() const;
   Feed& feed();
+  uint64_t from_start(uint64_t index) const;
   bool has_own_step(uint64_t position) const;
   // Whether the queue begins with the pass's next batch.
   bool has_next() const { return !steps_.empty() && steps_.front().start == cursor_.place(); }

@@ -24,16 +24,13 @@ shm::Segment share(Bytes index) {
 
 shm::Segment write_index(std::string_view description, std::span<const SharedDataset> opened) {
   IndexWriter index;
+  std::vector<Bytes> parts;
   for (const SharedDataset& part : opened) {
     IndexReader reader(part.index_bytes);
-    const std::string described = parse(reader.next_text()).dump();
-    const auto [entry, is_new] = index.known.emplace(described, reader.rest());
-    // Two listings of one folder, from different times.
-    if (!is_new && !std::ranges::equal(entry->second, reader.rest())) {
-      fail(ErrorKind::storage,
-           "two of these datasets have one description but different files; open both again");
-    }
+    if (part.index) reader.next_text();
+    parts.push_back(reader.rest());
   }
+  index.opened_parts = parts;
   const Value parsed = parse(description);
   index.add_text(description);
   build_index(parsed, index);

@@ -17,7 +17,8 @@ struct SharedDataset {
   std::string_view description;  // lies in the index
   Bytes index_bytes;
 
-  // Looks at the files, except for those of any part that is among `opened`.
+  // Looks at the files, except for those of parts that are open. `opened` has the description's
+  // own parts in turn, with an empty one for any other.
   static SharedDataset build(std::string_view description,
                              std::span<const SharedDataset> opened = {});
   // From a copy of another's index.

@@ -155,6 +155,11 @@ const char* loaderd_storage_failure(const char* cause);
 loaderd_status loaderd_dataset_from_callback(uint64_t length, const loaderd_field* fields,
                                              size_t field_count, loaderd_sample_callback callback,
                                              void* context, loaderd_dataset** dataset);
+/* The same, with a meaning for each field. Without one, a field's kind is "array". */
+loaderd_status loaderd_dataset_from_callback_as(uint64_t length, const loaderd_field* fields,
+                                                const loaderd_meaning* meanings, size_t field_count,
+                                                loaderd_sample_callback callback, void* context,
+                                                loaderd_dataset** dataset);
 /* The first `count` random words of the sample's stream called `name`. */
 loaderd_status loaderd_random_bits(const loaderd_key* key, const char* name, uint64_t* words,
                                    size_t count);

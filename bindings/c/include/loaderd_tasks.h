@@ -108,7 +108,8 @@ loaderd_status loaderd_dataset_replacement(const loaderd_dataset* dataset, const
 /* What messages call the sample, such as its file's path. Free it with `loaderd_free`. */
 loaderd_status loaderd_dataset_name(const loaderd_dataset* dataset, const loaderd_key* key,
                                     char** name);
-/* As `loaderd_dataset_open_until`. A part that one of `opened` describes keeps that one's files. */
+/* As `loaderd_dataset_open_until`. `opened` has each of the description's own parts that is open,
+ * and so keeps its files, or else NULL. */
 loaderd_status loaderd_dataset_open_over(const char* description,
                                          const loaderd_dataset* const* opened, size_t count,
                                          int32_t (*stop)(void* context), void* context,

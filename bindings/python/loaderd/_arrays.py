@@ -17,7 +17,7 @@ def to_arrays(tensors: list[_native.Tensor]) -> Arrays:
 
 def _to_array(tensor: _native.Tensor) -> Any:
     if tensor.kind == "text":
-        return _to_text(tensor.numpy())
+        return to_text(tensor.numpy())
     if not tensor.is_bfloat16:
         return tensor.numpy()
     import ml_dtypes  # slow to import, and only this type needs it
@@ -25,8 +25,8 @@ def _to_array(tensor: _native.Tensor) -> Any:
     return tensor.numpy().view(ml_dtypes.bfloat16)
 
 
-def _to_text(rows: Any) -> Any:
+def to_text(rows: Any) -> Any:
     """A sample's UTF-8 as a string, or a batch's zero-padded rows as a list of them."""
     if rows.ndim > 1:
-        return [_to_text(row) for row in rows]
+        return [to_text(row) for row in rows]
     return rows.tobytes().rstrip(b"\0").decode(errors="surrogateescape")

@@ -5,7 +5,7 @@ import json
 import operator
 import random
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from loaderd import _native
 from loaderd._arrays import Arrays, to_arrays
@@ -14,8 +14,16 @@ from loaderd._errors import ArgumentError, SampleIndexError
 from loaderd._listing import Listing
 from loaderd._python_parts import MIXTURES, refuse_path, stand_in_for_python_parts
 
+# torch's wrappers and samplers take a native dataset, but are annotated as taking only their own.
+if TYPE_CHECKING:
+    from torch.utils import data
 
-class Dataset(Described):
+    _Indexed = data.Dataset[tuple[Any, ...]]
+else:
+    _Indexed = object
+
+
+class Dataset(Described, _Indexed):
     """A native dataset. `description` is the JSON that C and the command line take too."""
 
     _KEY = "dataset"
@@ -25,8 +33,8 @@ class Dataset(Described):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         arguments = self._bind(args, kwargs)
         self.python_parts = stand_in_for_python_parts(self._kind(), arguments)
-        parts = [arguments.get("data"), *arguments.get("datasets", ())]
-        opened = [part._handle for part in parts if isinstance(part, Dataset)]
+        parts = [arguments["data"]] if "data" in arguments else arguments.get("datasets", ())
+        opened = [part._handle if isinstance(part, Dataset) else None for part in parts]
         self._open({self._KEY: self._kind(), **to_plain(arguments)}, opened)
 
     def __init_subclass__(cls) -> None:
@@ -50,7 +58,9 @@ class Dataset(Described):
         dataset._open(to_plain(description))
         return dataset
 
-    def _open(self, description: dict[str, Any], parts: Sequence[_native.Dataset] = ()) -> None:
+    def _open(
+        self, description: dict[str, Any], parts: Sequence[_native.Dataset | None] = ()
+    ) -> None:
         self.description = description
         self._handle = _native.Dataset(to_json(description), parts)
 
@@ -83,6 +93,9 @@ class Dataset(Described):
     def subset(self, indices: Iterable[int]) -> "Dataset":
         """The samples that `indices` lists, in that order, as a native dataset."""
         return KINDS["subset"](self, indices)
+
+    def __add__(self, other: "Dataset") -> "Dataset":  # type: ignore[override]
+        return KINDS["concat"]([self, other])
 
     def sample(
         self, index: int, seed: int = 0, epoch: int = 0, visit: int = 0, *, source: int = 0

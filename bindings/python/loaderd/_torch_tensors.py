@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from loaderd import _native
+from loaderd._arrays import to_text
 from loaderd._device_array import dtype_name
 
 
@@ -33,9 +34,15 @@ def _view_on_device(tensor: _native.Tensor) -> torch.Tensor:
     return memory.view(dtype).view(tensor.shape)
 
 
-def to_batch(tensors: Sequence[_native.Tensor]) -> list[torch.Tensor]:
-    return [to_torch(tensor) for tensor in tensors if not is_about_batch(tensor)]
+def to_batch(tensors: Sequence[_native.Tensor]) -> list[Any]:
+    return [
+        to_text(tensor.numpy()) if tensor.kind == "text" else to_torch(tensor)
+        for tensor in tensors
+        if not is_about_batch(tensor)
+    ]
 
 
 def to_sample(tensors: Sequence[_native.Tensor]) -> tuple[Any, ...]:
-    return tuple(field.item() if field.ndim == 0 else field for field in to_batch(tensors))
+    return tuple(
+        field.item() if getattr(field, "ndim", None) == 0 else field for field in to_batch(tensors)
+    )

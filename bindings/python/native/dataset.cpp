@@ -19,10 +19,10 @@ int32_t run_signal_handlers(void*) {
 }
 
 void open_dataset(Dataset* place, const std::string& description,
-                  const std::vector<const Dataset*>& parts) {
+                  const std::vector<std::optional<const Dataset*>>& parts) {
   std::vector<const loaderd_dataset*> opened;
   opened.reserve(parts.size());
-  for (const Dataset* part : parts) opened.push_back(part->get());
+  for (const auto& part : parts) opened.push_back(part ? (*part)->get() : nullptr);
   loaderd_dataset* dataset = nullptr;
   const loaderd_status status = without_gil([&] {
     return loaderd_dataset_open_over(description.c_str(), opened.data(), opened.size(),

@@ -13,7 +13,12 @@ void ShardReader::read(OpenFiles& files, const std::function<void(const Object&)
     } catch (const Error&) {
       if (file.stamp() == expected) throw;
     }
-    require_same_records(file);
+    try {
+      require_same_records(file);
+    } catch (const Error&) {
+      files.close(address_);  // the right file may yet be put in its place
+      throw;
+    }
   }
 }
 

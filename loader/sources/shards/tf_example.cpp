@@ -92,6 +92,14 @@ OrFault<T> only_value(Bytes example, std::string_view key, std::string_view argu
 
 }  // namespace
 
+bool has_feature(Bytes example, std::string_view key) try {
+  bool found = false;
+  visit_features(example, [&](std::string_view name, const pbf_reader&) { found |= name == key; });
+  return found;
+} catch (const protozero::exception&) {
+  return false;
+}
+
 OrFault<Bytes> bytes_feature(Bytes example, std::string_view key, std::string_view argument) {
   return only_value<Bytes>(example, key, argument, kBytesList,
                            [](pbf_reader& list, const auto& add) {

@@ -92,7 +92,8 @@ class TFRecord final : public Format {
     ByteRange record;
     for (int count = 0; count < kRecordsLookedAt && record.end() < shard.size(); ++count) {
       record = frame_at(record.end(), shard);
-      if (inspect(shard.read(record), true)) return true;
+      const OrFault<Bytes> example = example_in(shard.read(record));
+      if (example && tf_example::has_feature(*example, label_key_.value_or(""))) return true;
     }
     return false;
   }

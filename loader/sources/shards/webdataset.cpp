@@ -61,9 +61,12 @@ OrFault<const TarMember*> only_member(const Sample& sample, const char* argument
                        std::views::transform(&TarMember::name);
     return fault(
         "the sample {} has {} for its {} among {}; `{}` is the extension to take, which is all "
-        "that follows a name's first dot",
+        "that follows a name's first dot, and a sample's names must agree up to that dot{}",
         in_quotes(sample.key), count == 0 ? "no member" : "several members", argument,
-        quoted_list(names), argument);
+        quoted_list(names), argument,
+        std::string_view(argument) == "image"
+            ? "; name masks with `mask`, and point clouds with `points`"
+            : "");
   }
   const TarMember& member =
       *std::ranges::find_if(sample.members, matches, &Member::extension)->member;

@@ -51,6 +51,30 @@ TEST_CASE("a view takes only the batches that it gives or drops") {
   CHECK(loader.progress().position == 6);
 }
 
+TEST_CASE("batch ops go by the kinds of a callback's fields, and not by their names") {
+  const std::array<int64_t, 3> shape{3, 2, 2};
+  const std::array<loaderd_field, 3> fields{{{"label", LOADERD_INT, 64, 0, nullptr},
+                                             {"x", LOADERD_FLOAT, 32, 3, shape.data()},
+                                             {"y", LOADERD_INT, 64, 0, nullptr}}};
+  const auto fill = [](void*, const loaderd_key*, void* const* places) -> const char* {
+    *static_cast<int64_t*>(places[0]) = 99;
+    *static_cast<int64_t*>(places[2]) = 1;
+    return nullptr;
+  };
+  const char* mixing =
+      R"({"num_workers": 0, "batch_transform": {"op": "MixUp", "num_classes": 2}})";
+  CHECK_THROWS_WITH(Loader(Dataset(4, fields, fill), mixing),
+                    doctest::Contains("no field of the kind 'image'"));
+  std::array<loaderd_meaning, 3> meanings{{{"array", 0}, {"image", 0}, {"label", 0}}};
+  Loader loader(Dataset(4, fields, meanings.data(), fill), mixing);
+  const Batch batch = std::move(*loader.begin());
+  CHECK(batch["label"].values<int64_t>()[0] == 99);
+  CHECK(batch["y"].values<float>()[1] == doctest::Approx(1));
+  CHECK(std::string(batch.meaning(1).kind) == "image");
+  meanings[0].kind = "bookkeeping";
+  CHECK_THROWS_AS(Dataset(4, fields, meanings.data(), fill), Error);
+}
+
 TEST_CASE("a callback's storage failure is tried again, and never replaced") {
   const loaderd_field field{"value", LOADERD_INT, 64, 0, nullptr};
   int failures_left = 2;

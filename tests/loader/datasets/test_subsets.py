@@ -54,8 +54,16 @@ def test_a_subset_keeps_the_files_that_the_whole_had(photos, tmp_path):
     first = whole.explain(0)["source"]
     shutil.copy(first, f"{first.rpartition('/')[0]}/!new.jpg")
     assert whole.subset([0]).explain(0)["source"] == first
-    with pytest.raises(loaderd.StorageError, match="different files"):
-        loaderd.concat([whole, loaderd.ImageFolder(root, train_ops(16))])
+    both = whole + loaderd.ImageFolder(root, train_ops(16))
+    assert len(both) == 37 + 38 and both.explain(0)["source"] == first
+    assert both.explain(37)["source"].endswith("!new.jpg")
+
+
+def test_concat_nests_deeply(whole):
+    nested = whole.subset([0])
+    for index in range(28):
+        nested += whole.subset([index])
+    assert nested.targets == [0, *whole.targets[:28]] and nested.classes == whole.classes
 
 
 def test_a_bad_sample_is_replaced_from_the_subset(photos, tmp_path):
@@ -119,7 +127,7 @@ def test_torchs_wrappers_stay_native(whole, num_workers):
 def test_they_give_torchs_batches(photos):
     plain = loaderd.ImageFolder(photos, ops.CenterCrop(16))
     wrapped = stock.Subset(plain, INDICES) + plain
-    sampler = [41, 0, 3, 3, 8]
+    sampler = [41, 0, 3, -1, 8]
     assert_same(DataLoader(wrapped, 5), stock.DataLoader(wrapped, 5))
     assert_same(
         DataLoader(wrapped, 2, sampler=sampler), stock.DataLoader(wrapped, 2, None, sampler)
@@ -127,9 +135,10 @@ def test_they_give_torchs_batches(photos):
 
 
 @pytest.mark.parametrize("form", [list, np.array])
-def test_indices_may_change_between_passes(whole, form):
+def test_indices_may_change_between_passes(whole, form, tmp_path):
     subset = stock.Subset(whole, form([0, 1]))
-    with DataLoader(subset, 8, num_workers=2, persistent_workers=True) as loader:
+    options = {"num_workers": 2, "persistent_workers": True, "digest_log": tmp_path / "log"}
+    with DataLoader(subset, 8, **options) as loader:
 
         def labels():
             return [label for _, batch in loader for label in batch.tolist()]
@@ -163,6 +172,19 @@ def test_a_state_from_when_python_made_the_samples_goes_on(whole):
     after = open_loader(range(0, 36, 3))
     after.load_state_dict(state)
     assert [b[1].tolist() for b in after] == [b[1].tolist() for b in passing]
+    assert after.state_dict() == before.state_dict()
     for indices in (range(1, 37, 3), range(5)):
         with pytest.raises(loaderd.StateError):
             open_loader(indices).load_state_dict(state)
+
+
+def test_a_split_of_clouds_is_batched_as_the_whole_is(tmp_path):
+    for name in "ab":
+        np.save(tmp_path / f"{name}.npy", np.ones((5, 3), "f4"))
+    clouds = loaderd.PointClouds(tmp_path)
+    assert_same(DataLoader(stock.Subset(clouds, [0, 1]), 2), DataLoader(clouds, 2))
+
+
+def test_batch_ops_say_why_a_wrapper_is_not_native(whole):
+    with pytest.raises(loaderd.ArgumentError, match="from -37 to 36, not 99"):
+        DataLoader(stock.Subset(whole, [1, 99]), 2, batch_transform=ops.MixUp())

@@ -9,6 +9,7 @@ from PIL import Image
 
 import loaderd
 from loaderd import ops
+from loaderd.torch import DataLoader
 from support import containers
 from support.containers import batches, digest, tar_bytes, tf_example, tf_frame
 from support.data import MEAN, STD, make_photo
@@ -91,6 +92,8 @@ def test_webdatasets_own_writer_with_a_label_and_a_caption(tmp_path):
     assert np.array_equal(batch["mask"], [mask_of(number, 8, 9) for number in range(3)])
     assert np.array_equal(batch["image"][2].transpose(1, 2, 0), make_photo(2, 8, 9))
     assert (batch["label"].tolist(), batch["text"]) == ([4, 5, 6], ["", "é", "éé"])
+    data = loaderd.WebDataset(tmp_path / "a.tar", mask="seg.png")
+    assert next(iter(DataLoader(data, 3)))[3] == ["", "é", "éé"] and data[1][3] == "é"
 
 
 def test_a_tfrecord_with_masks_keeps_a_label_that_it_has(pairs, tmp_path):
@@ -143,6 +146,34 @@ def test_points_are_those_of_a_folder(kind, extension, columns, encode, tmp_path
     shard = open_shard(kind, tmp_path, samples, MOVES, points=extension)
     folder = loaderd.PointClouds(tmp_path / "clouds", MOVES)
     assert digest(shard, 3, 2, shuffle=True) == digest(folder, 3, shuffle=True)
+
+
+@both_kinds
+def test_points_in_another_format_do_not_pass_for_raw_values(kind, tmp_path):
+    samples = [{"xyz": b"1.0 2.0 3.0 4.0\n" * 3}]
+    with pytest.raises(loaderd.DataError, match="not a .npy file.*`columns`"):
+        open_shard(kind, tmp_path, samples, points="xyz").sample(0)
+    samples = [{"xyz": np.ones((4, 3), "f4").tobytes()}]
+    data = open_shard(kind, tmp_path, samples, points="xyz", columns=3)
+    assert data.sample(0)["coords"].tolist() == [[1, 1, 1]] * 4
+
+
+def test_a_label_that_is_there_but_unreadable_is_not_dropped(pairs, tmp_path):
+    samples = [{"jpg": image, "m": mask, "image/class/label": [4, 5]} for image, mask in pairs]
+    with pytest.raises(loaderd.DataError, match="holds 2 values"):
+        open_shard("TFRecord", tmp_path, samples, mask="m")
+
+
+def test_a_shard_that_is_put_back_is_read_again(pairs, tmp_path):
+    data = open_shard("WebDataset", tmp_path, [{"jpg": pairs[0][0]}] * 2)
+    path = (tmp_path / "shard.tar").rename(tmp_path / "aside")
+    write_tar(tmp_path, [{"jpg": pairs[1][0]}])
+    with loaderd.Loader(data, num_workers=0) as loader:
+        passing = iter(loader)
+        with pytest.raises(loaderd.StorageError, match="put it back"):
+            next(passing)
+        path.rename(tmp_path / "shard.tar")
+        assert next(passing)["image"].shape == (1, 3, 30, 70)
 
 
 def test_a_key_need_not_say_that_it_holds_an_npy_file(tmp_path):

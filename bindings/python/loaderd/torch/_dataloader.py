@@ -6,10 +6,11 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import torch
 from torch.utils.data import BatchSampler, IterableDataset, RandomSampler
+from typing_extensions import TypeVar
 
 from loaderd import _native
 from loaderd._dataset import Dataset
@@ -25,7 +26,7 @@ from loaderd.torch._settings import Settings, Setup
 from loaderd.torch._torch_internals import reported_length
 from loaderd.torch._wrappers import NativeForm
 
-T_co = TypeVar("T_co", covariant=True)
+T_co = TypeVar("T_co", covariant=True, default=Any)
 
 
 class _Counter:

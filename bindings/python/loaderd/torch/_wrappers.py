@@ -40,6 +40,12 @@ class NativeForm:
         return NativeForm, ()
 
 
+def raise_why_not_native(dataset: Any) -> None:
+    """If it is made of native datasets alone."""
+    if _wrappers_in(dataset):
+        _translate(dataset)
+
+
 def _snapshot(indices: Any) -> Any:
     return indices.tolist() if hasattr(indices, "tolist") else list(indices)
 

@@ -20,6 +20,7 @@ from loaderd.torch._orders.stream_order import StreamOrder
 from loaderd.torch._ranks import process_rank
 from loaderd.torch._settings import Setup
 from loaderd.torch._torch_internals import shard_data_pipes
+from loaderd.torch._wrappers import raise_why_not_native
 
 _TORCH_PREFETCH_FACTOR = 2
 
@@ -54,10 +55,15 @@ class NativeLoader:
         same_length = is_native or len(self.dataset) == _length_of(setup.dataset)
         return same_work and same_length and self._options == _options_of(setup, order)
 
+    def state_at(self, place: tuple[int, int]) -> dict[str, Any]:
+        """A torch wrapper has the same state whoever makes its samples: that of a `Range`."""
+        state = dict(json.loads(self.handle.save_state_at(place)))
+        return state | _identity(_range(len(self.dataset))) if self._is_for_wrapper else state
+
     def load_state(self, state: State, strict: bool) -> None:
-        """When Python has made the samples of a `Subset`, the library knows only their number."""
-        if self._is_for_wrapper and _identity(_range(len(self.dataset))).items() <= state.items():
-            state = {**state, **_identity(self.dataset)}
+        if self._is_for_wrapper:
+            saved_as, own = _identity(_range(len(self.dataset))), _identity(self.dataset)
+            state = {**state, **{key: own[key] for key in own if state[key] == saved_as[key]}}
         self.handle.load_state(to_json(state), strict)
 
     def begin_pass(self, start: PassStart, order: Order, states: Sequence[bytes | None]) -> None:
@@ -128,6 +134,8 @@ def _native_dataset(setup: Setup) -> Dataset:
 def _check_batch_transform(setup: Setup) -> None:
     transform = setup.settings.batch_transform
     if transform is not None and not callable(transform):
+        if setup.native_form is None:
+            raise_why_not_native(setup.dataset)
         raise ArgumentError(
             "ops as batch_transform need a native dataset and the default collate_fn; otherwise "
             "give a function of the batch, such as torchvision's v2.MixUp"
@@ -152,6 +160,8 @@ def _options_of(setup: Setup, order: Order) -> dict[str, Any]:
     }
     if native and settings.batch_transform is not None:
         options["batch_transform"] = settings.batch_transform
+    if native and setup.native_form is not setup.dataset:
+        options["data_may_change"] = True
     if setup.timeout or not native:
         options["timeout"] = setup.timeout
     # All workers share a native batch, so torch's default of two each would only waste memory.

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import functools
-import json
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -131,7 +130,7 @@ class Whereabouts:
 
     def _describe(self, bookmark: Bookmark) -> dict[str, Any]:
         return {
-            **json.loads(self.handle.save_state_at(bookmark.place)),
+            **self.native.state_at(bookmark.place),
             "seed": self.seed.value,
             **self.seed.describe(),
             **self.order.describe(bookmark.mark),
