@@ -20,19 +20,6 @@ const Tensor& tensor_at(const loaderd_batch* batch, size_t number) {
   return tensors[number];
 }
 
-loaderd_tensor view_of(const Tensor& tensor) {
-  const std::span<const int64_t> shape = tensor.shape.dimensions();
-  return {.name = tensor.field.name.c_str(),
-          .data = tensor.data,
-          .bytes = tensor.bytes(),
-          .shape = shape.data(),
-          .rank = static_cast<int32_t>(shape.size()),
-          .type_code = tensor.field.dtype.code,
-          .type_bits = tensor.field.dtype.bits,
-          .device_type = tensor.device ? LOADERD_CUDA : LOADERD_CPU,
-          .device_id = tensor.device.value_or(0)};
-}
-
 // Null for a tensor on the CPU.
 gpu::Output* output_of(const Tensor& tensor) {
   return tensor.device ? static_cast<gpu::Output*>(tensor.owner.get()) : nullptr;

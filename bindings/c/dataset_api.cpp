@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "bindings/c/guard.hpp"
-#include "bindings/c/handles.hpp"
+#include "bindings/c/private_writer.hpp"
 #include "loader/base/hash.hpp"
 #include "loader/base/interruption.hpp"
 #include "loader/storage/open_files.hpp"
@@ -14,22 +14,6 @@ namespace {
 const Dataset& dataset_of(const loaderd_dataset* dataset) {
   return *given(dataset, "dataset")->shared.dataset;
 }
-
-class PrivateWriter final : public SampleWriter {
- public:
-  explicit PrivateWriter(std::vector<Field> fields)
-      : fields_(std::move(fields)), tensors_(fields_.size()) {}
-
-  void* place(size_t field, const Shape& shape) override {
-    tensors_[field] = Tensor::allocate(fields_[field], shape);
-    return tensors_[field].data;
-  }
-  loaderd_batch* release() { return new loaderd_batch{std::move(tensors_)}; }
-
- private:
-  std::vector<Field> fields_;
-  Batch tensors_;
-};
 
 loaderd_batch* make_sample(const Dataset& dataset, const Key& key, const Trace* trace) {
   thread_local Workspace workspace;

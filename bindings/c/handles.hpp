@@ -13,3 +13,16 @@ struct loaderd_dataset {
 struct loaderd_batch {
   loaderd::Batch tensors;
 };
+
+inline loaderd_tensor view_of(const loaderd::Tensor& tensor) {
+  const std::span<const int64_t> shape = tensor.shape.dimensions();
+  return {.name = tensor.field.name.c_str(),
+          .data = tensor.data,
+          .bytes = tensor.bytes(),
+          .shape = shape.data(),
+          .rank = static_cast<int32_t>(shape.size()),
+          .type_code = tensor.field.dtype.code,
+          .type_bits = tensor.field.dtype.bits,
+          .device_type = tensor.device ? LOADERD_CUDA : LOADERD_CPU,
+          .device_id = tensor.device.value_or(0)};
+}

@@ -7,6 +7,7 @@
 #include "bindings/c/guard.hpp"
 #include "bindings/c/handles.hpp"
 #include "loader/base/hash.hpp"
+#include "loader/image/pixels/tensor_writer.hpp"
 #include "workers/processes/coordinator.hpp"
 
 using namespace loaderd;
@@ -114,6 +115,33 @@ loaderd_status loaderd_task_allocate(loaderd_task* task, uint64_t bytes, void** 
     *given(data, "data") = task->slot.writable(extent);
     task->allocated[*data] = extent;
   });
+}
+
+loaderd_status loaderd_task_put_row(loaderd_task* task, size_t number, uint32_t sample,
+                                    const void* data, uint64_t row_bytes) {
+  return guard([&] {
+    given(task, "task")->sample(sample);
+    const std::optional<Extent> rows = task->slot.share(number, row_bytes * task->keys.size());
+    if (!rows) return LOADERD_END;
+    stream_bytes({static_cast<const uint8_t*>(given(data, "data")), row_bytes},
+                 task->slot.writable({rows->offset + sample * row_bytes, row_bytes}));
+    TensorWriter::finish();
+    return LOADERD_OK;
+  });
+}
+
+loaderd_status loaderd_task_rows(loaderd_task* task, size_t number, uint64_t row_bytes,
+                                 void** data) {
+  return guard([&] {
+    const auto rows = given(task, "task")->slot.share(number, row_bytes * task->keys.size());
+    if (!rows) fail(ErrorKind::argument, "no row of that size has been put");
+    *given(data, "data") = task->slot.view<uint8_t>(*rows).data();
+    task->allocated[*data] = *rows;
+  });
+}
+
+loaderd_status loaderd_task_count_images(loaderd_task* task, uint64_t count) {
+  return guard([&] { given(task, "task")->slot.header().pillow_images += count; });
 }
 
 loaderd_status loaderd_task_attach(loaderd_task* task, const void* data, uint64_t bytes) {

@@ -7,6 +7,7 @@ abi_sources = files(
   'guard.cpp',
   'hook_backend.cpp',
   'loader_api.cpp',
+  'pipeline_api.cpp',
 )
 
 abi_include = include_directories('include')

@@ -3,6 +3,7 @@
 
 #include <loaderd.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <memory>
@@ -170,6 +171,28 @@ class Dataset {
 
  private:
   std::unique_ptr<loaderd_dataset, detail::Closer<loaderd_dataset_close>> dataset_;
+};
+
+// Ops to call on one image at a time, from any thread.
+class Pipeline {
+ public:
+  explicit Pipeline(const std::string& description)
+      : pipeline_(detail::get<loaderd_pipeline*>(loaderd_pipeline_open, description.c_str())) {}
+
+  Batch operator()(const loaderd_image& image, const Key& key) const {
+    return Batch(detail::get<loaderd_batch*>(loaderd_pipeline_apply, get(), &image, &key));
+  }
+  // For a file's bytes.
+  Batch operator()(std::span<const std::byte> file, const Key& key) const {
+    return (*this)(loaderd_image{file.data(), file.size(), 0, 0, 0, 0}, key);
+  }
+  std::string explain(const loaderd_image& image, const Key& key) const {
+    return detail::json(loaderd_pipeline_explain, get(), &image, &key);
+  }
+  loaderd_pipeline* get() const { return pipeline_.get(); }
+
+ private:
+  std::unique_ptr<loaderd_pipeline, detail::Closer<loaderd_pipeline_close>> pipeline_;
 };
 
 // Each range-for over a Loader is one pass.

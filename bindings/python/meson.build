@@ -13,6 +13,7 @@ product += python.extension_module('_native',
   'native/loader.cpp',
   'native/module.cpp',
   'native/nanobind_runtime.cpp',
+  'native/pipeline.cpp',
   'native/seeding.cpp',
   'native/task.cpp',
   'native/tensor.cpp',
@@ -22,8 +23,9 @@ product += python.extension_module('_native',
   install: true,
   subdir: 'loaderd')
 
-caches = ['__pycache__', 'torch/__pycache__']
-foreach package : ['epochs', 'frameworks', 'making', 'objects', 'orders', 'randomness', 'verifying']
+caches = ['__pycache__', '_pillow/__pycache__', 'torch/__pycache__']
+foreach package : ['commands', 'epochs', 'frameworks', 'making', 'objects', 'orders', 'randomness',
+                   'verifying']
   caches += 'torch/_@0@/__pycache__'.format(package)
 endforeach
 install_subdir('loaderd', install_dir: python.get_install_dir(), exclude_directories: caches)

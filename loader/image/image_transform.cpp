@@ -48,7 +48,8 @@ void require_clear_orientation(Bytes file, Size stored, Size mask) {
 class ImageTransform final : public Transform {
  public:
   ImageTransform(const Value& arguments, bool has_mask)
-      : pipeline_(arguments["transform"], has_mask ? Subject::image_and_mask : Subject::image),
+      : pipeline_(arguments["transform"], has_mask ? Subject::image_and_mask : Subject::image,
+                  arguments.has("channels_last") && arguments["channels_last"].boolean()),
         apply_exif_(arguments["exif"].boolean()),
         exif_is_unsaid_(arguments.is_defaulted("exif")),
         load_truncated_(arguments["load_truncated"].boolean()) {
@@ -71,10 +72,14 @@ class ImageTransform final : public Transform {
     auto& work = workspace.get<ImageWork>();
     const Trace trace = given == nullptr ? Trace() : *given;
     workspace.clock.enter(Stage::decode);
-    const Size size = work.decoder.open(parts[kImage].bytes, apply_exif_, load_truncated_);
+    const Part& image = parts[kImage];
+    const Size size = image.shape ? work.decoder.open_pixels(image)
+                                  : work.decoder.open(image.bytes, apply_exif_, load_truncated_);
     if (mask_values_ && trace.draws == nullptr) read_mask(parts, size, work.mask);
     workspace.clock.enter(mask_values_ ? Stage::transform : Stage::other);
-    const Recipe recipe = pipeline_.draw(key, size, trace);
+    Recipe recipe(size);
+    if (work.begin_recipe) work.begin_recipe(recipe);
+    recipe = pipeline_.draw(key, std::move(recipe), trace);
     if (trace.draws != nullptr) return;
     if (mask_values_) {
       void* tensor = writer.place(kMask, {recipe.size().height, recipe.size().width});

@@ -11,7 +11,8 @@ inline constexpr Parameter kIgnoreIndexParameter{"ignore_index", Takes::integer,
 inline constexpr Parameter kRemapParameter{"remap", Takes::mapping, "null"};
 
 // Takes an encoded image and, if `has_mask`, then a mask. Reads `transform` and the arguments
-// above, the last two only for a mask.
+// above, the last two only for a mask. If there is a `channels_last`, it says how bytes are laid
+// out when no op is Normalize.
 std::unique_ptr<Transform> make_image_transform(const Value& arguments, bool has_mask);
 
 }  // namespace loaderd

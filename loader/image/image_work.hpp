@@ -15,6 +15,8 @@ struct ImageWork {
   Executor executor;
   Mask mask;
   std::optional<DecodePath> decode_path;  // of the last image
+  // If set, it adds steps that come before the ops'.
+  std::function<void(Recipe&)> begin_recipe;
   // If set, it takes the image that `decoder` has open in place of the sample's writer, and leaves
   // the last steps to a device.
   std::function<void(size_t field, const Recipe&, const TensorFormat&)> stage;

@@ -2,7 +2,8 @@
 
 namespace loaderd {
 
-Pipeline::Pipeline(const Value& transform, Subject subject) {
+Pipeline::Pipeline(const Value& transform, Subject subject, bool bytes_are_interleaved)
+    : bytes_(bytes_are_interleaved) {
   if (transform.is_null()) return;
   ImageOpBuilder builder(subject);
   ops_ = ImageOps(transform, builder);
@@ -10,18 +11,16 @@ Pipeline::Pipeline(const Value& transform, Subject subject) {
   fingerprint_ = builder.fingerprint().value();
 }
 
-Recipe Pipeline::draw(const Key& key, Size size, const Trace& trace) const {
-  Recipe recipe(size);
+Recipe Pipeline::draw(const Key& key, Recipe recipe, const Trace& trace) const {
   ops_.run(key, recipe, trace);
   return recipe;
 }
 
 const TensorFormat& Pipeline::format(size_t op_count) const {
-  static const TensorFormat bytes;
   for (const ImageOp& op : ops_.first(op_count)) {
     if (const TensorFormat* format = op.format()) return *format;
   }
-  return bytes;
+  return bytes_;
 }
 
 Field Pipeline::image_field(size_t op_count) const {

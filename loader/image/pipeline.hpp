@@ -8,10 +8,12 @@ namespace loaderd {
 class Pipeline {
  public:
   // `transform` is null, an op or a list of ops.
-  explicit Pipeline(const Value& transform, Subject subject = Subject::image);
+  explicit Pipeline(const Value& transform, Subject subject = Subject::image,
+                    bool bytes_are_interleaved = false);
 
-  // For an image of `size`.
-  Recipe draw(const Key& key, Size size, const Trace& trace = {}) const;
+  // Adds the ops' steps to those that `recipe` has.
+  Recipe draw(const Key& key, Recipe recipe, const Trace& trace = {}) const;
+  Recipe draw(const Key& key, Size size) const { return draw(key, Recipe(size)); }
   const TensorFormat& format(size_t op_count = kAllOps) const;
   // Absent if it depends on the image.
   std::optional<Size> result_size(size_t op_count = kAllOps) const {
@@ -22,6 +24,7 @@ class Pipeline {
 
  private:
   ImageOps ops_;
+  TensorFormat bytes_;  // if no op sets a format
   uint64_t fingerprint_ = 0;
 };
 

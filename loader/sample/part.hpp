@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "loader/base/bytes.hpp"
+#include "loader/sample/field.hpp"
 
 namespace loaderd {
 
@@ -12,6 +14,9 @@ struct Part {
   Bytes bytes;       // in `buffer`, in another part's, or in the index
   std::string name;  // its path, its extension or its key
   Scratch<uint8_t> buffer;
+  // Of an image that is given as pixels: height, width and channels, or else channels first.
+  std::optional<Shape> shape;
+  bool channels_last = true;
 };
 
 }  // namespace loaderd

@@ -41,8 +41,8 @@ Photos::~Photos() {
 }
 
 Dataset Photos::open() const {
-  return Dataset(R"({"dataset": "ImageFolder", "root": ")" + root_.string() + R"(", "transform": [
-      {"op": "RandomResizedCrop", "size": 64}, {"op": "Normalize", "mean": 0.5, "std": 0.25}]})");
+  return Dataset(R"({"dataset": "ImageFolder", "root": ")" + root_.string() +
+                 R"(", "transform": )" + kTransform + "}");
 }
 
 std::filesystem::path Photos::file(uint64_t index) const {

@@ -14,6 +14,8 @@ namespace loaderd::testing {
 class Photos {
  public:
   static constexpr uint64_t kCount = 23;
+  static constexpr const char* kTransform =
+      R"([{"op": "RandomResizedCrop", "size": 64}, {"op": "Normalize", "mean": 0.5, "std": 0.25}])";
 
   Photos();
   Photos(const Photos&) = delete;

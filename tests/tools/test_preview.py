@@ -9,6 +9,7 @@ from support.data import make_photo, train_ops
 
 SIDE = 224
 GAP = 6
+LINE = 12
 
 
 def draw(data, folder, *flags):
@@ -17,7 +18,7 @@ def draw(data, folder, *flags):
     sheet = np.asarray(Image.open(folder / "preview.png"))
 
     def tile(sample, number=0, of=1):
-        top = GAP + (sample["row"] - 1) * (SIDE + GAP)
+        top = GAP + (sample["row"] - 1) * (SIDE + LINE + GAP)
         left = GAP + ((sample["column"] - 1) * of + number) * (SIDE + GAP)
         return sheet[top : top + SIDE, left : left + SIDE]
 
@@ -61,6 +62,17 @@ def test_a_mask_is_laid_over_its_image_in_its_place(tmp_path):
     assert len({tuple(each[0].round(-1)) for each in colours.values()}) == 4
     assert colours[0].max() < 1
     assert colours[255].min() > 152
+
+
+def test_small_images_fill_their_cells_and_have_their_labels_under_them(tmp_path):
+    for name in ("i", "wwwwww", "wwwwww" * 20 + "é\n"):
+        (tmp_path / "photos" / name).mkdir(parents=True)
+        Image.new("RGB", (150, 150), "red").save(tmp_path / "photos" / name / "a.png")
+    samples, tile = draw("photos", tmp_path, "--pipeline", [], "--no-shuffle")
+    assert all((tile(sample) == [255, 0, 0]).all() for sample in samples)
+    ink = np.asarray(Image.open(tmp_path / "preview.png"))[GAP + SIDE :, GAP:, 1] > 200
+    lengths = [np.nonzero(ink[:, n * (SIDE + GAP) :][:, : SIDE + GAP])[1].max() for n in range(3)]
+    assert lengths[0] < 5 < 30 < lengths[1] < 60 < SIDE - 10 < lengths[2] < SIDE
 
 
 def test_a_cloud_is_seen_from_above_and_from_the_side(tmp_path):

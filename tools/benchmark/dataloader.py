@@ -10,16 +10,27 @@ import os
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
+from PIL import Image
 from torch.utils import data
 from torchvision import datasets, transforms
 
 import loaderd
-from loaderd.torch import DataLoader, from_torchvision
+from loaderd.torch import DataLoader, Pipeline, from_torchvision
 
 BATCH = 64
+PHOTOS = 2048
+TRAINING = transforms.Compose(
+    [
+        transforms.RandomResizedCrop(224),
+        transforms.RandomHorizontalFlip(),
+        transforms.ToTensor(),
+        transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
+    ]
+)
 Loaders = dict[str, Any]
 
 
@@ -35,16 +46,53 @@ class ReadyMade(data.Dataset[Any]):
         return self.tensors[index % len(self.tensors)], index
 
 
-def photos(folder: str, length: int = 2048) -> data.Subset[Any]:
+class OwnPhotos(data.Dataset[Any]):
+    """A dataset as most people write one."""
+
+    def __init__(self, samples: list[tuple[str, int]], transform: Any) -> None:
+        self.samples, self.transform = samples, transform
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
+        path, label = self.samples[index]
+        return self.transform(Image.open(path).convert("RGB")), label
+
+
+def photos(folder: str, length: int) -> data.Subset[Any]:
     """Goes round a small folder, for an epoch long enough to time."""
-    steps = [
-        transforms.RandomResizedCrop(224),
-        transforms.RandomHorizontalFlip(),
-        transforms.ToTensor(),
-        transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
-    ]
-    files = datasets.ImageFolder(folder, transforms.Compose(steps))
+    files = datasets.ImageFolder(folder, TRAINING)
     return data.Subset(files, [number % len(files) for number in range(length)])
+
+
+def own(folder: str, transform: Any) -> OwnPhotos:
+    samples = itertools.cycle(datasets.ImageFolder(folder).samples)
+    return OwnPhotos(list(itertools.islice(samples, PHOTOS)), transform)
+
+
+def on_the_hub(folder: str, transform: Any) -> Any:
+    """A Hugging Face dataset that holds the files' bytes, as those from its hub do."""
+    import datasets as huggingface
+
+    paths, labels = zip(*own(folder, None).samples, strict=True)
+    images = [{"bytes": Path(path).read_bytes()} for path in paths]
+    rows = huggingface.Dataset.from_dict({"image": images, "label": labels})
+
+    def prepare(batch: dict[str, Any]) -> dict[str, Any]:
+        pixels = [transform(image.convert("RGB")) for image in batch["image"]]
+        return {"pixel_values": pixels, "label": batch["label"]}
+
+    return rows.cast_column("image", huggingface.Image()).with_transform(prepare)
+
+
+def with_pipeline(make: Callable[[str, Any], Any], folder: str, workers: int) -> Loaders:
+    ours = DataLoader(make(folder, Pipeline(TRAINING)), BATCH, True, num_workers=workers)
+    return both(make(folder, TRAINING), workers) | {"loaderd": ours}
+
+
+def table(shape: tuple[int, ...], length: int) -> data.TensorDataset:
+    return data.TensorDataset(torch.rand(length, *shape), torch.arange(length))
 
 
 def both(dataset: Any, workers: int) -> Loaders:
@@ -125,9 +173,15 @@ def main() -> None:
     works: dict[str, tuple[Callable[[], Loaders], Callable[[Any], float]]] = {
         "tensors": (lambda: both(ReadyMade((3, 224, 224), 256, 8192), workers), samples_per_second),
         "rows": (lambda: both(ReadyMade((32,), 100_000, 100_000), workers), samples_per_second),
-        "photos": (lambda: both(photos(folder), workers), samples_per_second),
+        "photos": (lambda: both(own(folder, TRAINING), workers), samples_per_second),
+        "pipeline": (lambda: with_pipeline(own, folder, workers), samples_per_second),
+        "hub": (lambda: with_pipeline(on_the_hub, folder, workers), samples_per_second),
+        "table-rows-0": (lambda: both(table((32,), 100_000), 0), samples_per_second),
+        "table-tensors-0": (lambda: both(table((3, 224, 224), 1024), 0), samples_per_second),
+        "rows-0": (lambda: both(ReadyMade((32,), 100_000, 100_000), 0), samples_per_second),
+        "tensors-0": (lambda: both(ReadyMade((3, 224, 224), 256, 4096), 0), samples_per_second),
         "translated": (lambda: translated(folder, workers), samples_per_second),
-        "start": (lambda: both(photos(folder), workers), milliseconds_to_first_batch),
+        "start": (lambda: both(own(folder, TRAINING), workers), milliseconds_to_first_batch),
         "resume": (lambda: resumed(workers), milliseconds_to_resume),
     }
     for name in arguments.only or works:

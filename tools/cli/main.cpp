@@ -8,13 +8,15 @@
 #include <cstring>
 
 #include "commands.hpp"
+#include "python_data.hpp"
 #include "terminal.hpp"
 
 namespace loaderd::cli {
 namespace {
 
 constexpr const char* kDataHelp =
-    "A folder, a list file, a shard or a quoted pattern of shards, or a JSON description";
+    "A folder, a list file, a shard or a quoted pattern of shards, a JSON description, or "
+    "module:function for a Python dataset";
 constexpr const char* kGeneratedHelp = "; without it, generated JPEGs";
 
 // CLI11 would read 010 as octal, and take -1 for 2^64 - 1.
@@ -165,7 +167,11 @@ int run(int argc, char** argv) {
     fail("{}; see --help", error.what());
   }
   for (const Command& command : kCommands) {
-    if (app.got_subcommand(command.name)) return command.run(flags);
+    if (!app.got_subcommand(command.name)) continue;
+    if (names_python(flags.data) || names_python(flags.other)) {
+      hand_to_python(command.name, flags, std::span(argv, argc).subspan(1));
+    }
+    return command.run(flags);
   }
   write_text(stderr, app.help());
   return kTrouble;

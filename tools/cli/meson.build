@@ -12,6 +12,7 @@ cli_sources = files(
   'photos.cpp',
   'picture.cpp',
   'preview.cpp',
+  'python_data.cpp',
   'scratch_folder.cpp',
   'settings.cpp',
   'setup.cpp',
@@ -20,6 +21,8 @@ cli_sources = files(
   'values.cpp',
   'verify.cpp',
 )
+
+cpp.has_header('stb/stb_easy_font.h', required: true)
 
 # In the Python package a script named `loaderd` starts it.
 in_package = get_option('python')

@@ -1,9 +1,14 @@
 #include "picture.hpp"
 
 #include <spng.h>
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-function"
+#include <stb/stb_easy_font.h>
+#pragma GCC diagnostic pop
 
 #include <algorithm>
 #include <memory>
+#include <span>
 
 #include "terminal.hpp"
 
@@ -11,8 +16,7 @@ namespace loaderd::cli {
 
 Picture Picture::fitted(int side) const {
   const int64_t longer = std::max(width_, height_);
-  const int64_t target = longer > side ? side : side / longer * longer;
-  const auto scale = [&](int length) { return std::max<int>(1, length * target / longer); };
+  const auto scale = [&](int length) { return std::max<int>(1, int64_t{length} * side / longer); };
   Picture result(scale(width_), scale(height_));
   const auto column = [&](int64_t x) { return static_cast<int>(x * width_ / result.width_); };
   const auto row = [&](int64_t y) { return static_cast<int>(y * height_ / result.height_); };
@@ -41,6 +45,29 @@ Rgb Picture::average(int left, int top, int right, int bottom) const {
 void Picture::paste(const Picture& other, int left, int top) {
   for (int y = 0; y < other.height_; ++y) {
     for (int x = 0; x < other.width_; ++x) at(left + x, top + y) = other.at(x, y);
+  }
+}
+
+void Picture::write(std::string_view text, int left, int top, int width) {
+  constexpr Rgb kInk{230, 230, 230};
+  constexpr size_t kMaxQuadsPerLetter = 32;
+  std::string shown;
+  for (const uint8_t byte : text.substr(0, width)) {
+    const bool continues_letter = (byte & 0xC0) == 0x80;
+    if (!continues_letter) shown += byte >= ' ' && byte <= '~' ? static_cast<char>(byte) : '?';
+  }
+  while (stb_easy_font_width(shown.data()) >= width) shown.pop_back();
+  struct Corner {
+    float x, y, z;
+    uint32_t color;
+  };
+  std::vector<std::array<Corner, 4>> quads(shown.size() * kMaxQuadsPerLetter);
+  quads.resize(stb_easy_font_print(left, top, shown.data(), nullptr, quads.data(),
+                                   std::span(quads).size_bytes()));
+  for (const auto& [first, right, last, below] : quads) {
+    for (int y = first.y; y < std::min<int>(last.y, height_); ++y) {
+      for (int x = first.x; x < std::min<int>(last.x, width_); ++x) at(x, y) = kInk;
+    }
   }
 }
 

@@ -26,6 +26,20 @@ struct Cell {
   Json about;
 };
 
+// Its class's name or number, or else its caption.
+Json label_of(const Batch& batch, uint64_t row, const std::vector<Json>& classes) {
+  const std::vector<Tensor> tensors = batch.tensors();
+  if (const auto labels = find_kind(batch, "label")) {
+    const auto label = tensors[*labels].values<int64_t>()[row];
+    return label >= 0 && label < std::ssize(classes) ? classes[label] : Json(std::to_string(label));
+  }
+  const auto texts = find_kind(batch, "text");
+  if (!texts) return {};
+  const size_t length = tensors[*texts].dimensions()[1];
+  const std::string padded(tensors[*texts].values<char>().data() + row * length, length);
+  return padded.substr(0, padded.find('\0'));
+}
+
 std::vector<Cell> draw_cells(const Setup& setup, uint64_t wanted) {
   const Dataset dataset = setup.open();
   if (dataset.size() == 0) fail("{} has no samples", setup.name);
@@ -41,15 +55,20 @@ std::vector<Cell> draw_cells(const Setup& setup, uint64_t wanted) {
   while (const std::optional<Batch> next = next_batch(loader)) {
     const Batch& batch = *next;
     const std::optional<Tensor> sources = find_tensor(batch, "source");
+    const bool is_mixed = find_kind(batch, "draws").has_value();
     for (uint64_t row = 0; row < sample_count(batch); ++row) {
       const Key key{.index = batch["index"].values<uint64_t>()[row],
                     .source = sources ? static_cast<uint32_t>(sources->values<int64_t>()[row]) : 0};
       const uint64_t label = key.index < targets.size() ? targets[key.index] : UINT64_MAX;
+      const Json name = label < classes.size() ? classes[label] : Json();
+      // A batch op leaves shares of classes in the label's place.
+      const Json shown = is_mixed ? name : label_of(batch, row, classes);
       cells.push_back(
           {draw_tiles(batch, static_cast<int64_t>(row), first_leaf_of(parts[key.source])),
            Json::object({{"index", key.index},
                          {"source", uint64_t{key.source}},
-                         {"class", label < classes.size() ? classes[label] : Json()},
+                         {"class", name},
+                         {"label", shown},
                          {"file", Subject{dataset, key}.file()}})});
       if (cells.size() == wanted) return cells;
     }
@@ -65,15 +84,20 @@ Picture lay_out(std::vector<Cell>& cells) {
   const auto wide = static_cast<size_t>(std::ceil(std::sqrt(1.5 * cells.size() / tiles)));
   const size_t columns = std::min(wide, cells.size());
   const size_t rows = (cells.size() + columns - 1) / columns;
-  Picture sheet(columns * tiles * kPitch + kGap, rows * kPitch + kGap, kBackground);
+  constexpr int kRowPitch = kPitch + kLineHeight;
+  Picture sheet(columns * tiles * kPitch + kGap, rows * kRowPitch + kGap, kBackground);
   for (auto [number, cell] : std::views::enumerate(cells)) {
     const uint64_t row = number / columns;
     const uint64_t column = number % columns;
     cell.about = cell.about.with({{"row", row + 1}, {"column", column + 1}});
     uint64_t place = column * tiles;
+    if (const Json label = cell.about["label"]; label.is_text()) {
+      sheet.write(label.text(), kGap + place * kPitch, kGap + row * kRowPitch + kTileSide + 3,
+                  tiles * kPitch - kGap);
+    }
     for (const Picture& tile : cell.tiles) {
       sheet.paste(tile, kGap + place++ * kPitch + (kTileSide - tile.width()) / 2,
-                  kGap + row * kPitch + (kTileSide - tile.height()) / 2);
+                  kGap + row * kRowPitch + (kTileSide - tile.height()) / 2);
     }
   }
   return sheet;
@@ -128,7 +152,7 @@ ExitCode preview(const Flags& flags) {
   for (const Json& sample : samples) {
     say("{:>3} {:>6} {:>7}  {}{}", sample["row"].count(), sample["column"].count(),
         sample["index"].count(), sample["file"].text(),
-        sample["class"].is_null() ? "" : "  (" + sample["class"].text() + ")");
+        sample["label"].is_null() ? "" : formatted("  ({:.80})", sample["label"].text()));
   }
   say("Wrote {}.", flags.output);
   return kFine;

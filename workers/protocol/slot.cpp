@@ -83,6 +83,18 @@ Extent Slot::allocate(uint64_t bytes) {
   return {offset, bytes};
 }
 
+std::optional<Extent> Slot::share(size_t number, uint64_t bytes) {
+  using enum SharedRows::State;
+  if (number >= header().shared_rows.size()) return std::nullopt;
+  SharedRows& rows = header().shared_rows[number];
+  if (auto expected = absent; rows.state.compare_exchange_strong(expected, claimed)) {
+    rows.extent = allocate(bytes);
+    rows.state = ready;
+  }
+  if (rows.state != ready || rows.extent.bytes != bytes) return std::nullopt;
+  return rows.extent;
+}
+
 Extent Slot::store(Bytes bytes) {
   const Extent extent = allocate(bytes.size());
   std::copy(bytes.begin(), bytes.end(), writable(extent));

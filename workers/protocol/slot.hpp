@@ -69,6 +69,13 @@ struct SampleRecord {
   std::optional<DecodePath> decode_path;
 };
 
+// The rows of one of a batch's tensors, which several workers fill.
+struct SharedRows {
+  enum class State : uint8_t { absent, claimed, ready };
+  std::atomic<State> state{State::absent};
+  Extent extent;
+};
+
 struct SlotHeader {
   std::atomic<uint64_t> used{0};
   std::atomic<uint64_t> reserved{0};
@@ -78,6 +85,9 @@ struct SlotHeader {
   Extent fixed_tensors;  // one TensorRecord a field; `data` is empty where the shape varies
   Outcome outcome;       // if done, its tensors are the batch, in place of the fixed ones
   std::array<std::atomic<uint64_t>, std::tuple_size_v<StageTimes>> stage_times{};
+  // For samples that an interpreter makes.
+  std::array<SharedRows, 8> shared_rows{};
+  std::atomic<uint64_t> pillow_images{0};
 };
 
 // One process's view of the shared memory that holds a batch. Space is taken with one atomic add
@@ -104,6 +114,9 @@ class Slot {
   std::span<const TensorRecord> result();
 
   Extent allocate(uint64_t bytes);
+  // The same extent for every caller with this `number`, which the first one allocates. Nothing if
+  // it has another size or is not ready: nobody waits, since its maker may have died.
+  std::optional<Extent> share(size_t number, uint64_t bytes);
   Extent store(Bytes bytes);
   // With no room for the message, it leaves a resource error that has none.
   void fail(Outcome& outcome, const Error& error) noexcept;

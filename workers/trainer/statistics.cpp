@@ -32,6 +32,7 @@ void Statistics::count_batch(Slot& slot, Place first, size_t padding) {
   for (size_t stage = 0; stage < stage_times_.size(); ++stage) {
     stage_times_[stage] += slot.header().stage_times[stage];
   }
+  pillow_images_ += slot.header().pillow_images;
   ++batches_;
   samples_ += slot.samples().size();
   std::string_view last_cause;
@@ -99,6 +100,7 @@ void Statistics::describe(Report& stats) const {
       .set("stage_seconds", stages)
       .set("wait_seconds", seconds(spent_.waiting))
       .set("decode_paths", paths)
+      .set("pillow_images", pillow_images_)
       .set("limit", limit());
 }
 

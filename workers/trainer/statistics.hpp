@@ -45,6 +45,7 @@ class Statistics {
   uint64_t batches_ = 0;
   uint64_t samples_ = 0;
   uint64_t replaced_ = 0;
+  uint64_t pillow_images_ = 0;
   std::array<uint64_t, kDecodePathNames.size()> decode_paths_{};
   StageTimes stage_times_{};
   Spent spent_;

@@ -164,6 +164,32 @@ loaderd_status loaderd_dataset_from_callback_as(uint64_t length, const loaderd_f
 loaderd_status loaderd_random_bits(const loaderd_key* key, const char* name, uint64_t* words,
                                    size_t count);
 
+/* Pipelines: ops that you call, as from a callback */
+
+typedef struct loaderd_pipeline loaderd_pipeline;
+
+/* A file's bytes, in any format that a dataset reads, or else pixels. */
+typedef struct {
+  const void* data;
+  uint64_t bytes;
+  /* All 0 for a file. Pixels are bytes of grey or RGB; a second or fourth channel is dropped. */
+  int32_t height;
+  int32_t width;
+  int32_t channels;
+  int32_t channels_first; /* not 0 if each channel is a plane of its own */
+} loaderd_image;
+
+/* `description` is a JSON list of ops, or an object such as {"transform": [], "exif": true}. */
+loaderd_status loaderd_pipeline_open(const char* description, loaderd_pipeline** pipeline);
+void loaderd_pipeline_close(loaderd_pipeline* pipeline);
+/* A batch with one tensor, "image": what a dataset with these ops gives for this file and key. */
+loaderd_status loaderd_pipeline_apply(const loaderd_pipeline* pipeline, const loaderd_image* image,
+                                      const loaderd_key* key, loaderd_batch** sample);
+/* A list of each op's drawn parameters. */
+loaderd_status loaderd_pipeline_explain(const loaderd_pipeline* pipeline,
+                                        const loaderd_image* image, const loaderd_key* key,
+                                        char** json);
+
 /* Loaders */
 
 typedef struct loaderd_loader loaderd_loader;

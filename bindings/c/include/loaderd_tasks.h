@@ -89,6 +89,15 @@ loaderd_status loaderd_task_get(loaderd_task* task, loaderd_task_view* view);
 loaderd_status loaderd_task_enter(loaderd_task* task, int32_t sample);
 /* Memory in the batch's slot, valid until the task ends. */
 loaderd_status loaderd_task_allocate(loaderd_task* task, uint64_t bytes, void** data);
+/* Copies a sample's tensor to its row of the `number`th tensor that all of the batch's tasks share.
+ * LOADERD_END if that cannot be done now, or if its rows have another size. */
+loaderd_status loaderd_task_put_row(loaderd_task* task, size_t number, uint32_t sample,
+                                    const void* data, uint64_t row_bytes);
+/* All the rows of that tensor, once one has been put. They count as allocated. */
+loaderd_status loaderd_task_rows(loaderd_task* task, size_t number, uint64_t row_bytes,
+                                 void** data);
+/* Adds to the statistics' count of images that were decoded in Pillow's place. */
+loaderd_status loaderd_task_count_images(loaderd_task* task, uint64_t count);
 /* Adds a tensor to the next `loaderd_task_deliver`. Allocated memory is not copied. */
 loaderd_status loaderd_task_attach(loaderd_task* task, const void* data, uint64_t bytes);
 /* Makes the attached tensors the result of a sample, or of the batch for -1. */
@@ -120,6 +129,28 @@ loaderd_status loaderd_dataset_index(const loaderd_dataset* dataset, const void*
 /* The same dataset again, with no look at its files. This release must have made `index`. */
 loaderd_status loaderd_dataset_from_index(const void* index, size_t bytes,
                                           loaderd_dataset** dataset);
+/* A change to an image, in Pillow's terms. */
+typedef struct {
+  enum { LOADERD_CROP, LOADERD_RESIZE, LOADERD_FLIP } kind;
+  /* Left, top, right and bottom; width, height and 0 to 2 for nearest, bilinear and bicubic; or
+   * whether to flip horizontally, and vertically. */
+  int32_t values[4];
+} loaderd_step;
+
+typedef struct {
+  const loaderd_step* steps; /* come before the ops */
+  size_t step_count;
+  /* Gives the result's memory for `tensor`, which has no `data` yet, or NULL if there is none. */
+  void* (*place)(void* context, const loaderd_tensor* tensor, int32_t channels_last);
+  void* context;
+} loaderd_rendering;
+
+/* As `loaderd_pipeline_apply`. `in_lanes` tells whether our own JPEG decoder made every pixel. */
+loaderd_status loaderd_pipeline_render(const loaderd_pipeline* pipeline, const loaderd_image* image,
+                                       const loaderd_key* key, const loaderd_rendering* rendering,
+                                       int32_t* in_lanes);
+/* Not 0 for a baseline JPEG with all its markers, which libjpeg would not refuse. */
+int32_t loaderd_is_plain_jpeg(const void* file, size_t bytes);
 /* The hash of digests, continued from `previous`. */
 uint64_t loaderd_hash(uint64_t previous, const void* data, size_t bytes);
 /* The rank and world size that torchrun, Slurm or MPI gave this process, or 0 and 1. */

@@ -15,6 +15,7 @@ from loaderd._errors import StateError as StateError
 from loaderd._errors import StorageError as StorageError
 from loaderd._errors import WorkerError as WorkerError
 from loaderd._loader import Loader as Loader
+from loaderd._pipeline import Pipeline as Pipeline
 from loaderd._presets import *  # noqa: F403
 from loaderd._sample_rng import rng as rng
 from loaderd._sparse import sparse_collate as sparse_collate

@@ -45,7 +45,8 @@ class Dataset(Described, _Indexed):
             )
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("transform", "target_transform", "targets"):
+        is_listing = name in ("samples", "imgs", "root") and "imgs" in vars(self)
+        if is_listing or name in ("transform", "target_transform", "targets"):
             raise ArgumentError(
                 f"setting `{name}` would not change a native dataset's samples; make a new dataset"
             )

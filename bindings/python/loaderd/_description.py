@@ -102,8 +102,8 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, type) and issubclass(value, Described):
         raise ArgumentError(f"{value.__name__} is a class; write {value.__name__}(...)")
     hint = (
-        "; a native dataset takes the ops of loaderd.ops, and loaderd.torch.from_torchvision "
-        "translates torchvision's"
+        f"; a native dataset takes the ops of loaderd.ops, and {value!r:.500} is not one. "
+        "loaderd.torch.from_torchvision translates a torchvision transform if every step has an op"
         if callable(value)
         else ""
     )

@@ -67,7 +67,7 @@ def _as_range(dataset: Any, with_targets: bool) -> dict[str, Any]:
     if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
         raise ArgumentError(f"a {name} cannot be mixed: it needs __len__ and __getitem__")
     description = {"dataset": "Range", "length": len(dataset)}
-    if classes := _class_names(dataset):
+    if classes := class_names(dataset):
         description["classes"] = classes
     if not with_targets:
         return description
@@ -76,7 +76,7 @@ def _as_range(dataset: Any, with_targets: bool) -> dict[str, Any]:
     return {**description, "targets": dataset.targets}
 
 
-def _class_names(dataset: Any) -> list[str]:
+def class_names(dataset: Any) -> list[str]:
     """What the dataset's labels mean, if it says."""
     while hasattr(dataset, "indices") and hasattr(dataset, "dataset"):  # a Subset
         dataset = dataset.dataset

@@ -1,4 +1,4 @@
-"""The samples and batches of native datasets as torch tensors."""
+"""The library's samples, batches and images as torch tensors."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +8,10 @@ import torch
 from loaderd import _native
 from loaderd._arrays import to_text
 from loaderd._device_array import dtype_name
+from loaderd._errors import ArgumentError
+from loaderd._pixels import BFLOAT_CODE, Pixels
+
+_IMAGE_DTYPES = {8: torch.uint8, 16: torch.float16, 32: torch.float32}
 
 
 def is_about_batch(tensor: _native.Tensor) -> bool:
@@ -46,3 +50,24 @@ def to_sample(tensors: Sequence[_native.Tensor]) -> tuple[Any, ...]:
     return tuple(
         field.item() if getattr(field, "ndim", None) == 0 else field for field in to_batch(tensors)
     )
+
+
+def allocate_image(
+    code: int, bits: int, shape: tuple[int, ...], channels_last: bool
+) -> tuple[torch.Tensor, int]:
+    dtype = torch.bfloat16 if code == BFLOAT_CODE else _IMAGE_DTYPES[bits]
+    image = torch.empty(shape, dtype=dtype, device="cpu")
+    return image.permute(2, 0, 1) if channels_last else image, image.data_ptr()
+
+
+def to_pixels(image: torch.Tensor) -> Pixels:
+    if image.dtype is not torch.uint8 or image.ndim != 3:
+        raise ArgumentError(
+            "an image tensor must be uint8 of shape (channels, height, width), not "
+            f"{image.dtype} of {tuple(image.shape)}"
+        )
+    channels, height, width = image.shape
+    interleaved = image.permute(1, 2, 0)
+    is_planar = not interleaved.is_contiguous()
+    memory = image.contiguous() if is_planar else interleaved
+    return Pixels(memory.numpy(), (height, width, channels, is_planar))

@@ -44,6 +44,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_hashing(module);
   bind_seeding(module);
   bind_dataset(module);
+  bind_pipeline(module);
   bind_task(module);
   bind_loader(module);
 }

@@ -16,6 +16,7 @@ namespace loaderd::python {
 void bind_tensor(nb::module_& module);
 void bind_dataset(nb::module_& module);
 void bind_loader(nb::module_& module);
+void bind_pipeline(nb::module_& module);
 void bind_task(nb::module_& module);
 void bind_hashing(nb::module_& module);
 void bind_seeding(nb::module_& module);

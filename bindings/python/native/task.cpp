@@ -103,13 +103,9 @@ void stop(void* context) {
 }  // namespace
 
 loaderd_hooks make_hooks(nb::handle work) {
-  return {work.ptr(),
-          run,
-          launch,
-          fork_worker,
-          start,
-          stop,
-          nb::cast<bool>(work.attr("splits_first_batch")) ? 1 : 0};
+  // Only the trainer's hooks have a say in it.
+  const bool splits = nb::cast<bool>(nb::getattr(work, "splits_first_batch", nb::bool_(false)));
+  return {work.ptr(), run, launch, fork_worker, start, stop, splits ? 1 : 0};
 }
 
 loaderd_status check_hooked(loaderd_status status) {
@@ -125,6 +121,26 @@ void bind_task(nb::module_& module) {
       .def("keys", &Task::keys)
       .def("batch_key", &Task::batch_key)
       .def("allocate", &Task::allocate)
+      .def("put_row",
+           [](Self task, size_t number, uint32_t sample, uintptr_t address, uint64_t bytes) {
+             return check(loaderd_task_put_row(task.handle, number, sample, to_pointer(address),
+                                               bytes)) == LOADERD_OK;
+           })
+      .def("rows",
+           [](Self task, size_t number, uint64_t row_bytes) {
+             return Task::memory(
+                 detail::get<void*>(loaderd_task_rows, task.handle, number, row_bytes),
+                 row_bytes * task.view.key_count);
+           })
+      .def("count_images",
+           [](Self task, uint64_t count) { check(loaderd_task_count_images(task.handle, count)); })
+      .def("indices",
+           [](Self task) {
+             nb::list indices;
+             for (const Key& key : std::span(task.view.keys, task.view.key_count))
+               indices.append(key.index);
+             return indices;
+           })
       .def("deliver", &Task::deliver)
       .def("fetch", &Task::fetch)
       .def_prop_ro("first", [](Self task) { return task.view.first; })

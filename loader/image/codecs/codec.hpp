@@ -17,6 +17,9 @@ class Codec {
   // Gives `sink` the RGB pixels of `window`, which lies inside the image and is not empty. Whether
   // a file is refused does not depend on the window.
   virtual DecodePath decode(Box window, RowSink& sink) = 0;
+  // Whether the open file is so plain and whole that no version of the format's usual library
+  // would refuse it. It costs far less than decoding.
+  virtual bool is_plain() { return false; }
 
   // Whether to fill in what a file lacks, as Pillow does with LOAD_TRUNCATED_IMAGES.
   bool load_truncated = false;

@@ -23,6 +23,14 @@ Size Decoder::open(Bytes file, bool apply_exif, bool load_truncated) {
   return orientation_.upright_size(stored_size_);
 }
 
+Size Decoder::open_pixels(const Part& part) {
+  raw_codec_.describe(part);
+  codec_ = &raw_codec_;
+  file_ = {};
+  orientation_ = {};
+  return stored_size_ = raw_codec_.open(part.bytes);
+}
+
 DecodePath Decoder::decode(Box window, RowSink& sink) {
   if (orientation_.is_upright()) return codec_->decode(window, sink);
   const Box stored = orientation_.stored_box(window, stored_size_);

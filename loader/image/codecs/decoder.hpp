@@ -3,6 +3,7 @@
 #include "loader/image/codecs/codec.hpp"
 #include "loader/image/codecs/file_format.hpp"
 #include "loader/image/codecs/raster.hpp"
+#include "loader/image/codecs/raw.hpp"
 #include "loader/image/pixels/warper.hpp"
 
 namespace loaderd {
@@ -13,6 +14,9 @@ class Decoder {
   // With `apply_exif`, the size, windows and pixels are those of the upright picture. A TIFF file
   // is always made upright, as in Pillow.
   Size open(Bytes file, bool apply_exif, bool load_truncated = false);
+  // For a part that has a shape.
+  Size open_pixels(const Part& part);
+  bool is_plain() { return codec_->is_plain(); }
   DecodePath decode(Box window, RowSink& sink);
   // The open file, or nothing if its pixels have to be turned.
   Bytes upright_file() const { return orientation_.is_upright() ? file_ : Bytes(); }
@@ -20,6 +24,7 @@ class Decoder {
  private:
   std::unique_ptr<Codec> jpeg_codec_;
   std::array<std::unique_ptr<RasterCodec>, kFileFormats> raster_codecs_;
+  RawCodec raw_codec_;
   Codec* codec_ = nullptr;
   Bytes file_;
   Size stored_size_;

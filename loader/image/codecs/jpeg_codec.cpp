@@ -30,6 +30,8 @@ class LaneCodec final : public Codec {
     return libjpeg_->decode(window, sink);
   }
 
+  bool is_plain() override { return header_ && reader_.open(*kernels_, *header_, file_); }
+
  private:
   // Returns the rows that are left. Those before them came from sound blocks only.
   Box decode_in_lanes(Box window, RowSink& sink) {

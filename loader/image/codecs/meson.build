@@ -14,6 +14,7 @@ core_sources += files(
   'pnm.cpp',
   'raster.cpp',
   'raster_codecs.cpp',
+  'raw.cpp',
   'samples.cpp',
   'tiff.cpp',
   'tiff_file.cpp',

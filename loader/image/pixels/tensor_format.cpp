@@ -65,7 +65,7 @@ float from_float16(uint16_t bits) {
   return bits == rest ? magnitude : -magnitude;
 }
 
-TensorFormat::TensorFormat() {
+TensorFormat::TensorFormat(bool channels_last) : channels_last_(channels_last) {
   for (Table& table : tables_) std::iota(table.begin(), table.end(), 0);
 }
 

@@ -56,8 +56,9 @@ struct NormalizeFormula {
 // How pixels are laid out and encoded in a batch. Built once for a pipeline.
 class TensorFormat {
  public:
-  // The bytes as they are, channels first.
-  TensorFormat();
+  // The bytes as they are.
+  TensorFormat() : TensorFormat(false) {}
+  explicit TensorFormat(bool channels_last);
   // `dtype` is float32, or float16 or bfloat16 rounded to nearest even from float32.
   TensorFormat(const Normalization& normalization, DType dtype, bool channels_last);
 

@@ -128,8 +128,12 @@ void encode_channels_last(const Target& target, const Line& line, int y) {
     hn::StoreInterleaved3(hn::LoadU(tag, line[0] + x), hn::LoadU(tag, line[1] + x),
                           hn::LoadU(tag, line[2] + x), tag, target.interleaved + x * kChannels);
   }
-  encode(*target.format, kInterleaved, target.interleaved, target.width * kChannels,
-         reinterpret_cast<Element*>(row_of(target, 0, y)));
+  if constexpr (sizeof(Element) == 1) {
+    std::memcpy(row_of(target, 0, y), target.interleaved, target.width * kChannels);
+  } else {
+    encode(*target.format, kInterleaved, target.interleaved, target.width * kChannels,
+           reinterpret_cast<Element*>(row_of(target, 0, y)));
+  }
 }
 
 }  // namespace
@@ -145,7 +149,7 @@ void stream_in_lanes(Bytes from, uint8_t* to) {
 }
 
 TensorWriter::Kernel choose_encoder(DType dtype, bool channels_last) {
-  if (dtype == kUint8) return copy_line;
+  if (dtype == kUint8) return channels_last ? encode_channels_last<uint8_t> : copy_line;
   if (dtype == kFloat32) {
     return channels_last ? encode_channels_last<uint32_t> : encode_channels_first<uint32_t>;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <fstream>
 #include <ranges>
 
 #include "tests/bindings/support.hpp"
@@ -38,6 +39,34 @@ TEST_CASE("each range-for is an epoch of the dataset's own samples") {
       CHECK(statistic(loader, "worker_restarts") + statistic(loader, "coordinator_restarts") == 0);
     }
   }
+}
+
+TEST_CASE("a pipeline gives a file what a dataset gives it, and takes pixels too") {
+  const Photos photos;
+  std::ifstream stream(photos.file(3), std::ios::binary);
+  const std::string file(std::istreambuf_iterator<char>(stream), {});
+  const auto bytes_in = [](const Batch& batch) {
+    return std::string(static_cast<char*>(batch["image"].data), batch["image"].bytes);
+  };
+  const Key key{7, 1, 3};
+  const Pipeline pipeline(Photos::kTransform);
+  const std::string expected = bytes_in(photos.open().sample(key));
+  CHECK((bytes_in(pipeline(std::as_bytes(std::span(file)), key)) == expected));
+
+  const Batch whole = Pipeline("[]")(std::as_bytes(std::span(file)), key);
+  const Tensor planes = whole["image"];
+  loaderd_image image{planes.data,
+                      planes.bytes,
+                      static_cast<int32_t>(planes.shape[1]),
+                      static_cast<int32_t>(planes.shape[2]),
+                      3,
+                      1};
+  CHECK((bytes_in(pipeline(image, key)) == expected));
+  CHECK(pipeline.explain(image, key).contains("top"));
+  image.bytes -= 1;
+  CHECK_THROWS_WITH(pipeline(image, key), doctest::Contains("pixels must be"));
+  image.height = -1;
+  CHECK_THROWS_AS(pipeline(image, key), Error);
 }
 
 TEST_CASE("a view takes only the batches that it gives or drops") {

@@ -2,5 +2,6 @@
 
 from loaderd.torch._dataloader import DataLoader
 from loaderd.torch._from_torchvision import from_torchvision
+from loaderd.torch._pipeline import Pipeline
 
-__all__ = ["DataLoader", "from_torchvision"]
+__all__ = ["DataLoader", "Pipeline", "from_torchvision"]

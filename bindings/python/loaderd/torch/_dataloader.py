@@ -17,6 +17,7 @@ from loaderd._dataset import Dataset
 from loaderd._errors import ArgumentError
 from loaderd._progress import Digest, Progress
 from loaderd._torch_tensors import to_torch
+from loaderd.torch._advice import advise
 from loaderd.torch._epochs.driver import EpochDriver
 from loaderd.torch._epochs.iterator import EpochIterator
 from loaderd.torch._frameworks import lightning
@@ -255,6 +256,13 @@ class DataLoader(Progress, torch.utils.data.DataLoader[T_co]):
     def batch_info(self) -> dict[str, torch.Tensor]:
         """Of the last batch: each row's "index", whether it is "valid" or padding, its "source"."""
         return {tensor.name: to_torch(tensor) for tensor in self._driver.bookkeeping}
+
+    def stats(self) -> dict[str, Any]:
+        """Where Python limits the speed, "limit" ends with the line to change."""
+        stats = super().stats()
+        if stats["limit"].startswith("The dataset's Python code"):
+            stats["limit"] += f" {advise(self.dataset)}"
+        return stats
 
     def set_epoch(self, epoch: int) -> None:
         self._driver.set_epoch(epoch)

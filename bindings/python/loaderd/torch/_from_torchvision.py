@@ -1,8 +1,10 @@
 """Turns a torchvision `ImageFolder` into a native dataset, and a transform into ops."""
 
+import copy
 import os
+import warnings
 from collections.abc import Callable
-from typing import Any, overload
+from typing import Any
 
 from torch.utils import data
 from torch.utils.data import Subset
@@ -11,31 +13,68 @@ from loaderd._dataset import Dataset
 from loaderd._description import to_plain
 from loaderd._errors import ArgumentError, DataError, StorageError
 from loaderd.ops import Op
+from loaderd.torch._pipeline import Pipeline
 
 
-@overload
-def from_torchvision(source: data.Dataset[Any]) -> Dataset: ...
-@overload
-def from_torchvision(source: Callable[..., Any]) -> list[Op]: ...
-def from_torchvision(source: Any) -> Dataset | list[Op]:
+def from_torchvision(source: data.Dataset[Any] | Callable[..., Any]) -> Any:
     """A native dataset with the files, labels and transform of an `ImageFolder`, or of a `Subset`.
 
-    Given a transform, returns its ops, for any dataset's `transform` or for `batch_transform`.
-    Raises an `ArgumentError` that names whatever cannot be translated.
+    Given a transform, returns its ops, for any dataset's `transform` or for `batch_transform`. If a
+    step has no op, the transform becomes a `Pipeline`, and the dataset an `ImageFolder` with that.
     """
-    from PIL import ImageFile
-
-    from loaderd.torch._translate import translate  # imports torchvision
-
     if callable(source) and not isinstance(source, data.Dataset):
-        return translate(source)
+        ops = _translate(source)
+        return Pipeline(source) if ops is None else ops
     folder, samples = _unwrap(source)
     _require_plain_folder(folder)
+    ops = _translate(folder.transform)
+    if ops is None:
+        result = copy.copy(folder)
+        result.transform = Pipeline(folder.transform)
+        result.samples = result.imgs = list(samples)
+        result.targets = [label for _, label in samples]
+    else:
+        result = _open_natively(folder, samples, ops)
+        vars(result).update(root=folder.root, samples=(fixed := _Fixed(samples)), imgs=fixed)
+    return result
+
+
+class _Fixed(list[Any]):
+    """A native dataset has its own list, so changing this one would change nothing."""
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise ArgumentError(
+            "a native dataset's samples cannot be changed; change the ImageFolder's and call "
+            "from_torchvision again, or use `subset`"
+        )
+
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Fixed, (list(self),)
+
+
+def _translate(transform: Any) -> list[Op] | None:
+    from loaderd.torch._translate import Translation  # imports torchvision
+
+    try:
+        translation = Translation(transform.transform if type(transform) is Pipeline else transform)
+    except ArgumentError:
+        return None
+    for caveat in translation.caveats.values():
+        warnings.warn(caveat, stacklevel=3)
+    return translation.ops
+
+
+def _open_natively(folder: Any, samples: list[Any], ops: list[Op]) -> Any:
+    from PIL import ImageFile
+
     # torchvision's ImageNet keeps its folder and its folders' names under other attributes.
     given_root = os.path.join(getattr(folder, "split_folder", folder.root), "")
     classes = getattr(folder, "wnids", folder.classes)
     root = os.path.abspath(given_root)
-    shared = {"root": root, "transform": to_plain(translate(folder.transform))}
+    shared = {"root": root, "transform": to_plain(ops)}
     if ImageFile.LOAD_TRUNCATED_IMAGES:
         shared["load_truncated"] = True
     paths = [_relative(os.fspath(path), given_root) for path, _ in samples]

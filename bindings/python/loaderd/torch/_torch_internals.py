@@ -46,5 +46,15 @@ def takes_each_once(sampler: torch.utils.data.RandomSampler) -> bool:
     return not sampler.replacement and sampler._num_samples is None
 
 
+def count_users(tensor: torch.Tensor) -> tuple[int, int]:
+    """Those of the tensor and those of its memory, such as views, that Python does not count."""
+    return tensor._use_count(), torch._C._storage_Use_Count(tensor.untyped_storage()._cdata)
+
+
+def address_of(generator: torch.Generator) -> int:
+    """Of the C++ object."""
+    return generator._cdata  # type: ignore[attr-defined, no-any-return]
+
+
 def process_group_store() -> Any:
     return torch.distributed.distributed_c10d._get_default_store()

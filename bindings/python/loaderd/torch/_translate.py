@@ -1,6 +1,5 @@
 """Turns torchvision's v1 and v2 transforms into ops."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -36,38 +35,42 @@ _SAME_NAME = (
 _PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
 
 
-def translate(transform: Any) -> list[ops.Op]:
-    translation = _Translation()
-    for step in _flatten(transform):
-        translation.add(step)
-    translation.normalize(0, 1)
-    for caveat in translation.caveats.values():
-        warnings.warn(caveat, stacklevel=3)
-    return translation.ops
+class Translation:
+    """Of a transform that is given a PIL image, or else bytes in a tensor of `image_type`.
 
+    Raises an `ArgumentError` that names the first step that has no op.
+    """
 
-class _Translation:
-    def __init__(self) -> None:
+    def __init__(self, transform: Any, image_type: type = PIL.Image.Image) -> None:
         self.ops: list[ops.Op] = []
         self.caveats: dict[str, str] = {}
-        self._image_type: type = PIL.Image.Image
-        self._dtype = torch.uint8
+        self.image_type = image_type
+        self.dtype = torch.uint8
         self._scaling: str | None = None  # of a conversion to floats that has no op yet
+        for step in _flatten(transform):
+            self._add(step)
+        self._normalize(0, 1)
+
+    @property
+    def only_copies(self) -> bool:
+        return all(op.description["op"] in _COPY_PIXELS for op in self.ops)
 
     @property
     def _is_tensor(self) -> bool:
-        return self._image_type is not PIL.Image.Image
+        return self.image_type is not PIL.Image.Image
 
-    def add(self, step: Any) -> None:
-        name = _name_of(step)
+    def _add(self, step: Any) -> None:
+        name = name_of(step)
+        if self.image_type is tv_tensors.Image and type(step) is getattr(v1, name, None):
+            self.image_type = torch.Tensor
         if name == "ToImage":
-            self._image_type = tv_tensors.Image
+            self.image_type = tv_tensors.Image
         elif name == "PILToTensor" or (name == "ToPureTensor" and self._is_tensor):
-            self._image_type = torch.Tensor
+            self.image_type = torch.Tensor
         elif name == "ToTensor":
             if self._is_tensor:
                 _refuse(step, "the image is a tensor already")
-            self._image_type, self._dtype, self._scaling = torch.Tensor, torch.float32, "divide"
+            self.image_type, self.dtype, self._scaling = torch.Tensor, torch.float32, "divide"
         elif name in ("ToDtype", "ConvertImageDtype"):
             self._convert(step)
         elif name == "Normalize":
@@ -77,12 +80,12 @@ class _Translation:
                     "it must come once, after the conversion to float32 and before any "
                     "RandomErasing whose value is not 0",
                 )
-            self.normalize(step.mean, step.std, step)
+            self._normalize(step.mean, step.std, step)
         elif name not in ("ToPureTensor", "RGB"):
             made = self._to_ops(step)  # which may first add a Normalize
             self.ops += made
 
-    def normalize(self, mean: Any, std: Any, step: Any = None) -> None:
+    def _normalize(self, mean: Any, std: Any, step: Any = None) -> None:
         if self._scaling is not None:
             arguments = {"mean": mean, "std": std, "scaling": self._scaling}
             self.ops.append(_make(ops.Normalize, arguments, step))
@@ -92,27 +95,27 @@ class _Translation:
         if not self._is_tensor:
             _refuse(step, "it needs a tensor; put ToImage() or PILToTensor() before it")
         dtype = self._for_image(step.dtype)
-        if dtype in (None, self._dtype):
+        if dtype in (None, self.dtype):
             return
-        if self._dtype == torch.float32 and dtype in (torch.float16, torch.bfloat16):
-            self.normalize(0, 1)
+        if self.dtype == torch.float32 and dtype in (torch.float16, torch.bfloat16):
+            self._normalize(0, 1)
             if self.ops[-1].description["op"] != "Normalize":
                 _refuse(step, "it must come straight after Normalize")
             self.ops[-1].description["dtype"] = to_plain(dtype)
-        elif (self._dtype, dtype) == (torch.uint8, torch.float32) and getattr(step, "scale", True):
+        elif (self.dtype, dtype) == (torch.uint8, torch.float32) and getattr(step, "scale", True):
             self._scaling = "divide" if type(step) is v1.ConvertImageDtype else "multiply"
         else:
             _refuse(step, "bytes can only be scaled to float32, and that rounded to 16 bits")
-        self._dtype = dtype
+        self.dtype = dtype
 
     def _for_image(self, argument: Any) -> Any:
         """v2 takes some arguments as a dict by the type of the input."""
         if not isinstance(argument, dict):
             return argument
-        return argument.get(self._image_type, argument.get("others"))
+        return argument.get(self.image_type, argument.get("others"))
 
     def _to_ops(self, step: Any) -> list[ops.Op]:
-        name = _name_of(step)
+        name = name_of(step)
         if name == "Grayscale" and step.num_output_channels == 3:
             self._check_place(step, name)
             return [ops.RandomGrayscale(p=1)]
@@ -120,7 +123,7 @@ class _Translation:
             _refuse(
                 step,
                 f"the transforms with an op are {', '.join(sorted(_SAME_NAME))}, Normalize and the "
-                "conversions to tensors; loaderd.torch.DataLoader takes the dataset as it is",
+                "conversions to tensors",
             )
         kind = getattr(ops, name)
         parameters = kind.__signature__.parameters
@@ -159,9 +162,9 @@ class _Translation:
             arguments["value"] = "random"
 
     def _check_place(self, step: Any, name: str) -> None:
-        if self._dtype != torch.uint8:
+        if self.dtype != torch.uint8:
             if name == "RandomErasing" and not _is_black(step.value):
-                self.normalize(0, 1)
+                self._normalize(0, 1)
             elif not self._passes_as_floats(step, name):
                 _refuse(step, "it works on floats here; move it before the conversion to floats")
         elif self._is_tensor and name not in _COPY_PIXELS:
@@ -189,22 +192,29 @@ def _is_black(value: Any) -> bool:
 
 
 def _flatten(transform: Any) -> Iterator[Any]:
+    for step in steps_of(transform):
+        if type(step) is ImageClassification:  # what `weights.transforms()` returns
+            yield v1.Resize(step.resize_size, step.interpolation)
+            yield v1.CenterCrop(step.crop_size)
+            yield v1.ToTensor()
+            yield v1.Normalize(step.mean, step.std)
+        else:
+            yield step
+
+
+def steps_of(transform: Any) -> Iterator[Any]:
+    """What does the same when called one after another on a lone image."""
     if type(transform) in (v1.Compose, v2.Compose):
         for step in transform.transforms:
-            yield from _flatten(step)
-    elif type(transform) is torch.nn.Sequential:
+            yield from steps_of(step)
+    elif type(transform) in (torch.nn.Sequential, list, tuple):
         for step in transform:
-            yield from _flatten(step)
-    elif type(transform) is ImageClassification:  # what `weights.transforms()` returns
-        yield v1.Resize(transform.resize_size, transform.interpolation)
-        yield v1.CenterCrop(transform.crop_size)
-        yield v1.ToTensor()
-        yield v1.Normalize(transform.mean, transform.std)
+            yield from steps_of(step)
     elif transform is not None and type(transform) is not torch.nn.Identity:
         yield transform
 
 
-def _name_of(step: Any) -> str:
+def name_of(step: Any) -> str:
     """Empty unless it is torchvision's own class: a subclass could do anything."""
     name = type(step).__name__
     return name if type(step) in (getattr(v1, name, None), getattr(v2, name, None)) else ""
@@ -218,4 +228,4 @@ def _make(kind: type[ops.Op], arguments: dict[str, Any], step: Any) -> ops.Op:
 
 
 def _refuse(step: Any, reason: str) -> NoReturn:
-    raise ArgumentError(f"from_torchvision cannot translate {step!r}: {reason}") from None
+    raise ArgumentError(f"{step!r} has no op: {reason}") from None

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 
 import PIL.Image
@@ -13,6 +14,7 @@ from torchvision.transforms import InterpolationMode, v2
 import loaderd
 from loaderd import ops
 from loaderd.torch import DataLoader, from_torchvision
+from loaderd.torch._translate import Translation
 from support.data import MEAN, STD
 from support.oracle import assert_matches, assert_same_bits
 
@@ -168,10 +170,10 @@ class Flip(v2.RandomHorizontalFlip):
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ([v2.GaussianBlur(3)], r"GaussianBlur\(.*DataLoader takes"),
-        ([v1.RandomApply([v1.RandomRotation(5)])], r"translate RandomRotation\("),
+        ([v2.GaussianBlur(3)], r"GaussianBlur\(.*has no op"),
+        ([v1.RandomApply([v1.RandomRotation(5)])], r"^RandomRotation\("),
         ([lambda image: image], "<lambda>"),
-        ([Flip()], r"translate Flip\("),
+        ([Flip()], r"^Flip\("),
         ([v2.Grayscale()], r"Grayscale\(num_output_channels=1"),
         ([v2.Resize(9, InterpolationMode.LANCZOS)], r"Resize\(.*interpolation"),
         ([v2.ToImage(), v2.Resize(9, antialias=False)], r"Resize\(.*antialias"),
@@ -188,9 +190,34 @@ class Flip(v2.RandomHorizontalFlip):
         ([v2.MixUp(labels_getter=lambda batch: batch[2])], r"MixUp\(.*labels_getter"),
     ],
 )
-def test_a_transform_with_no_op_is_named(photos, steps, message):
+def test_a_step_with_no_op_stays_in_python(photos, steps, message):
+    transform = v2.Compose(steps)
     with pytest.raises(loaderd.ArgumentError, match=message):
-        from_torchvision(ImageFolder(photos, v2.Compose(steps)))
+        Translation(transform)
+    assert from_torchvision(transform).transform is transform
+    with pytest.raises(loaderd.ArgumentError, match="is not one"):
+        loaderd.ImageFolder(photos, from_torchvision(transform))
+
+
+def test_a_dataset_with_such_a_step_keeps_its_samples(photos):
+    steps = [SQUARE, lambda image: image.rotate(9), TO_FLOATS, NORMALIZE]
+    folder = ImageFolder(photos, v2.Compose(steps))
+    theirs = Subset(folder, [30, 2, 17])
+    ours = from_torchvision(theirs)
+    assert ours.samples == ours.imgs == [folder.samples[n] for n in theirs.indices]
+    assert (ours.root, ours.targets, len(folder)) == (photos, [2, 0, 1], 37)
+    assert "native: Resize" in repr(ours.transform) and "Python: <lambda>" in repr(ours.transform)
+    expected = list(torch.utils.data.DataLoader(theirs, 2))
+    torch.testing.assert_close(list(DataLoader(ours, 2, num_workers=1)), expected, rtol=0, atol=0)
+
+
+def test_a_native_result_shows_its_samples_but_cannot_change_them(photos):
+    folder = ImageFolder(photos, SQUARE)
+    ours = pickle.loads(pickle.dumps(from_torchvision(folder)))
+    assert (ours.samples, ours.imgs, ours.root) == (folder.samples, folder.samples, photos)
+    for change in (ours.samples.pop, lambda: setattr(ours, "samples", [])):
+        with pytest.raises(loaderd.ArgumentError, match="native dataset's samples"):
+            change()
 
 
 def test_a_dataset_with_behaviour_of_its_own_is_named(photos):

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from loaderd.torch._making.pickling import is_dense
+from loaderd.torch._making.rows import Rows
 from loaderd.torch._torch_internals import collate, collate_tensor_fn, default_collate_fn_map
 
 # Smaller tensors are copied out of the slot anyway.
@@ -14,10 +15,12 @@ _IN_PLACE_BYTES = 1 << 16
 Allocate = Callable[[int], memoryview]
 
 
-def collate_by_default(samples: Sequence[Any], allocate: Allocate | None) -> Any:
+def collate_by_default(
+    samples: Sequence[Any], allocate: Allocate | None, rows: Rows | None = None
+) -> Any:
     functions = dict(default_collate_fn_map)
     if functions[torch.Tensor] in (collate_tensor_fn, _stack_privately):
-        functions[torch.Tensor] = lambda batch, collate_fn_map: _stack(batch, allocate)
+        functions[torch.Tensor] = lambda batch, collate_fn_map: _stack(batch, allocate, rows)
     return collate(samples, collate_fn_map=functions)
 
 
@@ -37,7 +40,9 @@ def _stack_privately(batch: Sequence[torch.Tensor], collate_fn_map: Any = None) 
     return torch.stack(tuple(batch))
 
 
-def _stack(batch: Sequence[torch.Tensor], allocate: Allocate | None) -> torch.Tensor:
+def _stack(
+    batch: Sequence[torch.Tensor], allocate: Allocate | None, rows: Rows | None
+) -> torch.Tensor:
     first = batch[0]
     if first.is_nested or first.layout != torch.strided:
         return collate_tensor_fn(batch)  # type: ignore[no-any-return]
@@ -51,5 +56,21 @@ def _stack(batch: Sequence[torch.Tensor], allocate: Allocate | None) -> torch.Te
     ):
         # Contiguous as in a slot, since a model's results can depend on the memory format.
         return torch.stack(tuple(batch)).contiguous()
-    result = torch.frombuffer(allocate(size), dtype=first.dtype).view(len(batch), *first.shape)
-    return torch.stack(tuple(batch), out=result)
+    if rows is not None and (result := rows.stack(batch)) is not None:
+        return result
+    return torch.stack(tuple(batch), out=_allocate_like(first, len(batch), allocate))
+
+
+def take_rows(
+    table: torch.Tensor, indices: torch.Tensor, allocate: Allocate | None
+) -> torch.Tensor:
+    """As collating `table[index]` for each index."""
+    if allocate is None or table[0].nbytes * len(indices) < _IN_PLACE_BYTES:
+        return table.index_select(0, indices).contiguous()
+    return torch.index_select(
+        table, 0, indices, out=_allocate_like(table[0], len(indices), allocate)
+    )
+
+
+def _allocate_like(row: torch.Tensor, count: int, allocate: Allocate) -> torch.Tensor:
+    return torch.frombuffer(allocate(row.nbytes * count), dtype=row.dtype).view(count, *row.shape)

@@ -1,5 +1,6 @@
 """What the library calls to start Python workers and to have them do a task."""
 
+import contextlib
 import gc
 import io
 import multiprocessing
@@ -7,13 +8,14 @@ import multiprocessing.reduction
 import multiprocessing.util
 import pickle
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from loaderd import _native
+from loaderd._pillow import switch
 from loaderd._sample_rng import current
 from loaderd.torch import _device
 from loaderd.torch._making import transport
@@ -31,7 +33,6 @@ class WorkerHooks:
 
     maker: Maker
     uploads: bool
-    splits_first_batch: bool = False
 
     def start(self, worker: int) -> None:
         self._worker = worker
@@ -42,6 +43,10 @@ class WorkerHooks:
             self._start_failure = Failure(error)
 
     def run(self, task: _native.Task) -> None:
+        with _decoding_for_pillow(task):
+            self._run(task)
+
+    def _run(self, task: _native.Task) -> None:
         if not task.ends_batch:
             if self._start_failure is None:
                 self.maker.make_samples(task)
@@ -64,10 +69,34 @@ class WorkerHooks:
             stream.flush()
 
 
+def _install_for_pillow() -> None:
+    """Unless the user's code has no use for Pillow, or has not imported it yet."""
+    if "PIL.Image" in sys.modules and switch.is_allowed():
+        from loaderd._pillow import plugin
+
+        plugin.install()
+
+
+@contextlib.contextmanager
+def _decoding_for_pillow(task: _native.Task) -> Iterator[None]:
+    if not switch.process.has_plugin:
+        _install_for_pillow()
+    counted, outer = switch.process.images, switch.thread.makes_samples
+    try:
+        switch.thread.makes_samples = True
+        yield
+    finally:
+        switch.thread.makes_samples = outer
+    if switch.process.images > counted:
+        task.count_images(switch.process.images - counted)
+
+
 def _coordinate(cargo: "_Cargo", descriptors: Sequence["_Descriptor"]) -> None:
     # The thread pool of the trainer did not survive the fork, and sums depend on its size.
     torch.set_num_threads(1)
     keep_out_of_dev_shm()
+    switch.process.is_worker = True
+    _install_for_pillow()
     # Otherwise each worker's collector would write to, and so copy, every inherited object.
     gc.freeze()
     _native.serve([descriptor.number for descriptor in descriptors], cargo.hooks)
@@ -117,6 +146,7 @@ class TrainerHooks:
 
     def begin_pass(self, workers: WorkerHooks) -> None:
         self._workers = workers
+        _install_for_pillow()  # here, so that the workers of every pass inherit its check
         self._context = workers.maker.setup.multiprocessing_context or multiprocessing
         if workers.maker.setup.num_workers == 0:
             workers.maker.start_in_trainer()
@@ -136,6 +166,14 @@ class TrainerHooks:
             process.join()
 
     def run(self, task: _native.Task) -> None:
+        maker = self._workers.maker
+        self._result = maker.take_from_table(task, False) if type(maker) is IndexedMaker else None
+        if self._result is None:
+            with _decoding_for_pillow(task):
+                self._run_users_code(task)
+        task.deliver(NO_SAMPLE, [])
+
+    def _run_users_code(self, task: _native.Task) -> None:
         owns_generators = self._owns_generators()
         threads = torch.get_num_threads() if owns_generators else 1
         outer_key = current.key
@@ -150,7 +188,6 @@ class TrainerHooks:
             current.key = outer_key
             if threads > 1:
                 torch.set_num_threads(threads)
-        task.deliver(NO_SAMPLE, [])
 
     def result(self, tensors: Sequence[_native.Tensor]) -> Any:
         """The batch that the library has just delivered as `tensors`, or its `Failure`."""

@@ -11,10 +11,11 @@ from torch.utils.data import default_collate
 from loaderd._dataset import Dataset
 from loaderd._native import Key, Task
 from loaderd._torch_tensors import to_sample
-from loaderd.torch._making import transport
+from loaderd.torch._making import tables, transport
 from loaderd.torch._making.collate import collate_by_default, has_user_collation
 from loaderd.torch._making.failure import Cancelled
 from loaderd.torch._making.io_errors import is_bad_sample, retrying
+from loaderd.torch._making.rows import Rows
 from loaderd.torch._making.whole_batches import (
     Reads,
     batch_readers,
@@ -57,7 +58,8 @@ def splits_first_batch(setup: Setup) -> bool:
     """Only the default collation is known to need no more of a sample than pickling keeps."""
     dataset = setup.dataset
     is_plain = not (setup.is_stream or batch_readers(dataset) or own_state.is_stateful(dataset))
-    return is_plain and _collates_by_default(setup) and not setup.settings.replaces
+    is_by_samples = _collates_by_default(setup) and not tables.is_table(setup)
+    return is_plain and is_by_samples and not setup.settings.replaces
 
 
 def _collates_by_default(setup: Setup) -> bool:
@@ -81,6 +83,7 @@ class IndexedMaker:
             if self.init_fn is not None:
                 self.init_fn(worker)
         self._prepare(in_worker=True, with_globals=True)
+        self._is_table = tables.is_table(setup)
         self._state = None
         if own_state.is_stateful(setup.dataset):
             saved = self.worker_states[worker] if self.worker_states else None
@@ -89,6 +92,12 @@ class IndexedMaker:
     def start_in_trainer(self) -> None:
         self._state = None
         self._with_globals: bool | None = None
+        self._is_table = tables.is_table(self.setup)
+
+    def take_from_table(self, task: Task, in_worker: bool) -> Any:
+        if not self._is_table:
+            return None
+        return tables.take_batch(self.setup.dataset, task, task.allocate if in_worker else None)
 
     @contextlib.contextmanager
     def in_trainer(self, owns_generators: bool) -> Iterator[None]:
@@ -109,14 +118,24 @@ class IndexedMaker:
     def make_samples(self, task: Task) -> None:
         """Leaves the task's samples in the slot. `make` does any that are missing, or raises."""
         keys, (indices, _) = _request(task)
+        rows = self._open_rows(task)
         for number in range(task.first, task.first + task.count):
             if not task.enter(number):
                 return
             with contextlib.suppress(Exception):
-                sample = self._settled(self._get, keys[number], indices[number])
-                task.deliver(number, transport.pack(sample))
+                box = [self._settled(self._get, keys[number], indices[number])]
+                moved = rows.move(number, box, is_copied=True) if rows else []
+                task.deliver(number, transport.pack((box[0], moved)))
+
+    def _open_rows(self, task: Task) -> Rows | None:
+        """The user's code could keep a tensor, so it is never shown the slot's memory."""
+        setup = self.setup
+        is_unseen = _collates_by_default(setup) and setup.settings.batch_transform is None
+        return Rows(task) if self._in_worker and is_unseen and not has_user_collation() else None
 
     def make(self, task: Task) -> Any:
+        if self._in_worker and (batch := self.take_from_table(task, in_worker=True)) is not None:
+            return batch
         if self._reads is None and self.setup.is_batched:
             self._reads = way_to_read(self.setup.dataset, self._generators)
         if self._state is None:
@@ -131,6 +150,7 @@ class IndexedMaker:
     def _make(self, task: Task) -> Any:
         keys, (indices, spares) = _request(task)
         settings = self.setup.settings
+        self._rows = self._open_rows(task)
         self._has_samples = task.follows_runs and not self._refills_samples(keys, indices)
         samples, is_whole = retrying(self._get_batch, task.batch_key(), indices)
         if is_whole:
@@ -147,7 +167,7 @@ class IndexedMaker:
         task.enter(NO_SAMPLE)
         # Before collation, which may change the samples.
         digests = [stable_hash((m.index, m.sample)) if settings.digest else 0 for m in made]
-        batch = self._collate(task, samples, is_whole)
+        batch, self._rows = self._collate(task, samples, is_whole), None
         for number, each in enumerate(made):
             task.record(number, each.index, digests[number], each.replaced_because)
         return batch
@@ -191,8 +211,13 @@ class IndexedMaker:
             # The user's code could keep or change what it is shown, and the task may be redone.
             if self.setup.settings.batch_transform is not None or has_user_collation():
                 buffers = [memoryview(bytearray(buffer)) for buffer in buffers]
-            return transport.unpack(buffers)
-        return self._get(key, index)
+            sample, moved = transport.unpack(buffers)
+        elif self._rows is None:
+            return self._get(key, index)
+        else:
+            box = [self._get(key, index)]
+            moved, sample = self._rows.move(number, box), box[0]
+        return self._rows.restore(number, sample, moved) if self._rows else sample
 
     def _get_or_replace(
         self, task: Task, number: int, key: Key, index: Any, spares: Sequence[int]
@@ -226,8 +251,9 @@ class IndexedMaker:
     def _collate(self, task: Task, samples: Any, is_whole: bool) -> Any:
         setup, transform = self.setup, self.setup.settings.batch_transform
         if _collates_by_default(setup) and transform is None:
-            return collate_by_default(samples, task.allocate if self._in_worker else None)
-        # The user's code could keep a tensor, so it is never shown the slot's memory.
+            return collate_by_default(
+                samples, task.allocate if self._in_worker else None, self._rows
+            )
         if not is_whole:
             self._generators.seed(task.batch_key())
         if _collates_by_default(setup):

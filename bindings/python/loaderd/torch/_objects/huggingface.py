@@ -16,6 +16,16 @@ def has_transform(dataset: Any) -> bool:
     return _is_a(dataset, "Dataset") and dataset._format_type == "custom"
 
 
+def transform_of(dataset: Any) -> Any:
+    return dataset._format_kwargs.get("transform")
+
+
+def class_names(dataset: Any) -> list[str]:
+    """Those of its first `ClassLabel` column."""
+    features = dataset.features if _is_a(dataset, "Dataset") else {}
+    return next((list(each.names) for each in features.values() if _is_a(each, "ClassLabel")), [])
+
+
 def chosen_rows(dataset: Any) -> tuple[Any, list[Any]] | None:
     """The numbers that `select`, `shuffle` or a split left, and the two ends of the raw table.
 

@@ -5,6 +5,7 @@ have their state written in place.
 """
 
 import ctypes
+import functools
 import random
 import struct
 from collections.abc import Mapping
@@ -14,10 +15,14 @@ import numpy as np
 import torch
 
 from loaderd._description import to_plain
-from loaderd._native import Key
+from loaderd._native import Key, Twisters
 from loaderd.torch._objects.quick_hash import quick_hash
+from loaderd.torch._torch_internals import address_of
 
 _WORDS = 624
+
+# Of a twister's words, of its position, and of its seed or 0.
+Addresses = tuple[int, int, int]
 
 
 class _CPythonTwister(ctypes.Structure):
@@ -37,11 +42,19 @@ def _twister_inside(generator: random.Random) -> _CPythonTwister | None:
     return twister if found else None
 
 
+def _addresses_in(twister: Any) -> Addresses:
+    start, kind = ctypes.addressof(twister), type(twister)
+    return start + kind.words.offset, start + kind.position.offset, 0
+
+
 class _Python:
     def __init__(self, generator: random.Random) -> None:
         self._generator = generator
         self._inside = _twister_inside(generator)
         self._words = (self._inside or _CPythonTwister()).words
+
+    def addresses(self) -> Addresses | None:
+        return _addresses_in(self._inside) if self._inside else None
 
     def seed(self, key: Key, name: str) -> None:
         key.fill_twister32(name, self._words)
@@ -64,6 +77,9 @@ class _NumpyBits:
 
     def __init__(self, bits: Any) -> None:
         self._bits = bits
+
+    def addresses(self) -> Addresses | None:
+        return None
 
     def seed(self, key: Key, name: str) -> None:
         words = key.bits(name, 4)
@@ -92,6 +108,9 @@ class _NumpyTwisterBits:
         self._words = self._twister.words
         self._bytes = memoryview(self._twister).cast("B")
 
+    def addresses(self) -> Addresses | None:
+        return _addresses_in(self._twister)
+
     def seed(self, key: Key, name: str) -> None:
         key.fill_twister32(name, self._words)
         self._twister.position = _WORDS
@@ -116,6 +135,9 @@ class _NumpyLegacy:
         self._generator = generator
         self._raw_bits = generator._bit_generator
         self._bits = _numpy_bits(self._raw_bits)
+
+    def addresses(self) -> Addresses | None:
+        return self._bits.addresses()
 
     def seed(self, key: Key, name: str) -> None:
         self._bits.seed(key, name)
@@ -153,6 +175,12 @@ class _Torch:
         self._seed = memory[:8].cast("Q")
         self._words = memory[self._HEAD.size :][: _WORDS * 8]
 
+    def addresses(self) -> Addresses | None:
+        if (offset := _torch_twister_offset()) is None:
+            return None
+        start = address_of(self._generator) + offset
+        return start + _TORCH_HEAD.size, start + 8, start
+
     def seed(self, key: Key, name: str) -> None:
         self._seed[0] = key.fill_twister64(name, self._words) >> 1
         self._generator.set_state(self._state)
@@ -162,6 +190,22 @@ class _Torch:
 
     def restore(self, state: Any) -> None:
         self._generator.set_state(torch.as_tensor(state, dtype=torch.uint8, device="cpu"))
+
+
+# What comes before the words in torch's C++ twister: seed, draws left, whether seeded, position.
+_TORCH_HEAD = struct.Struct("=Qi?3xI")
+
+
+@functools.cache
+def _torch_twister_offset() -> int | None:
+    """Where it lies in a generator, if this version of torch keeps it as others have."""
+    generator = torch.Generator()
+    _Torch(generator).seed(Key(1, 2, 3, 4, 5), "layout")
+    words = generator.get_state()[_Torch._HEAD.size :][:32].view(torch.int64).tolist()
+    memory = ctypes.string_at(address_of(generator), 512)
+    offset = memory.find(struct.pack("=4I", *words)) - _TORCH_HEAD.size
+    head = (generator.initial_seed(), 1, True, 0)
+    return offset if offset >= 0 and _TORCH_HEAD.unpack_from(memory, offset) == head else None
 
 
 _Adapter = _Python | _NumpyBits | _NumpyTwisterBits | _NumpyLegacy | _Torch
@@ -202,13 +246,22 @@ class Generators:
     def __init__(self, generators: Mapping[str, Any], streams: Mapping[str, str] = {}) -> None:
         """`streams` has the names of those that take another's stream."""
         self._adapters = {name: _adapt(generator) for name, generator in generators.items()}
-        self._seeders = [
-            (adapter.seed, streams.get(name, name)) for name, adapter in self._adapters.items()
-        ]
+        self._twisters = Twisters()
+        self._in_place: list[tuple[Any, str]] = []
+        self._others: list[tuple[Any, str]] = []
+        for name, adapter in self._adapters.items():
+            stream = streams.get(name, name)
+            if addresses := adapter.addresses():
+                self._twisters.add(stream, *addresses)
+            (self._in_place if addresses else self._others).append((adapter.seed, stream))
 
     def seed(self, key: Key) -> None:
-        for seed, name in self._seeders:
-            seed(key, name)
+        for number in self._twisters.seed(key):
+            seed, stream = self._in_place[number]
+            seed(key, stream)
+            self._twisters.note_seeded(number)
+        for seed, stream in self._others:
+            seed(key, stream)
 
     def save(self) -> dict[str, Any]:
         return {name: adapter.save() for name, adapter in self._adapters.items()}

@@ -1,0 +1,1 @@
+"""Runs unchanged Pillow code on the library's decoder and resizer."""

@@ -1,0 +1,1 @@
+"""The `loaderd` commands for DATA of the form `module:function`."""
