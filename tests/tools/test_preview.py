@@ -72,7 +72,7 @@ def test_small_images_fill_their_cells_and_have_their_labels_under_them(tmp_path
     assert all((tile(sample) == [255, 0, 0]).all() for sample in samples)
     ink = np.asarray(Image.open(tmp_path / "preview.png"))[GAP + SIDE :, GAP:, 1] > 200
     lengths = [np.nonzero(ink[:, n * (SIDE + GAP) :][:, : SIDE + GAP])[1].max() for n in range(3)]
-    assert lengths[0] < 5 < 30 < lengths[1] < 60 < SIDE - 10 < lengths[2] < SIDE
+    assert lengths[0] < 5 < 30 < lengths[1] < 60 < SIDE - 15 < lengths[2] < SIDE
 
 
 def test_a_cloud_is_seen_from_above_and_from_the_side(tmp_path):

@@ -22,7 +22,7 @@ import loaderd
 from loaderd.torch import DataLoader, Pipeline, from_torchvision
 
 BATCH = 64
-PHOTOS = 2048
+PHOTOS = int(os.environ.get("PHOTOS", 2048))  # in an epoch
 TRAINING = transforms.Compose(
     [
         transforms.RandomResizedCrop(224),
@@ -60,15 +60,25 @@ class OwnPhotos(data.Dataset[Any]):
         return self.transform(Image.open(path).convert("RGB")), label
 
 
+class OwnPaths(OwnPhotos):
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
+        path, label = self.samples[index]
+        return self.transform(path), label
+
+
 def photos(folder: str, length: int) -> data.Subset[Any]:
     """Goes round a small folder, for an epoch long enough to time."""
     files = datasets.ImageFolder(folder, TRAINING)
     return data.Subset(files, [number % len(files) for number in range(length)])
 
 
-def own(folder: str, transform: Any) -> OwnPhotos:
+def own(folder: str, transform: Any, kind: type[OwnPhotos] = OwnPhotos) -> OwnPhotos:
     samples = itertools.cycle(datasets.ImageFolder(folder).samples)
-    return OwnPhotos(list(itertools.islice(samples, PHOTOS)), transform)
+    return kind(list(itertools.islice(samples, PHOTOS)), transform)
+
+
+def by_path(folder: str, transform: Any) -> OwnPhotos:
+    return own(folder, transform, OwnPaths if isinstance(transform, Pipeline) else OwnPhotos)
 
 
 def on_the_hub(folder: str, transform: Any) -> Any:
@@ -175,6 +185,7 @@ def main() -> None:
         "rows": (lambda: both(ReadyMade((32,), 100_000, 100_000), workers), samples_per_second),
         "photos": (lambda: both(own(folder, TRAINING), workers), samples_per_second),
         "pipeline": (lambda: with_pipeline(own, folder, workers), samples_per_second),
+        "paths": (lambda: with_pipeline(by_path, folder, workers), samples_per_second),
         "hub": (lambda: with_pipeline(on_the_hub, folder, workers), samples_per_second),
         "table-rows-0": (lambda: both(table((32,), 100_000), 0), samples_per_second),
         "table-tensors-0": (lambda: both(table((3, 224, 224), 1024), 0), samples_per_second),

@@ -98,7 +98,7 @@ class Pipeline:
 
 
 def is_file(image: Any) -> bool:
-    kinds = str | os.PathLike | bytes | bytearray | memoryview
+    kinds = (str, os.PathLike, bytes, bytearray, memoryview)
     return isinstance(image, kinds) or hasattr(image, "read")
 
 

@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstring>
 
@@ -22,6 +24,12 @@ void translate(const std::exception_ptr& exception, void*) {
   }
 }
 
+// Only a hint, so a refusal is no error.
+void prefer_huge_pages(uintptr_t address, size_t bytes) {
+  const size_t before = address % getpagesize();
+  madvise(to_pointer(address - before), bytes + before, MADV_HUGEPAGE);
+}
+
 }  // namespace
 }  // namespace loaderd::python
 
@@ -40,6 +48,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
     check(loaderd_launcher_rank(&rank.first, &rank.second));
     return rank;
   });
+  module.def("prefer_huge_pages", prefer_huge_pages);
   bind_tensor(module);
   bind_hashing(module);
   bind_seeding(module);

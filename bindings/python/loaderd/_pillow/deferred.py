@@ -85,7 +85,9 @@ class _Deferred(Image.Image, metaclass=_Alike):
 
     def crop(self, box: Any = None) -> Image.Image:
         if _are_integers(box, 4) and (plan := _may_crop(self, box) and _take_file(self)):
-            return _derive(self, plan, (box[2] - box[0], box[3] - box[1]), (CROP, *box))
+            left, top, right, bottom = box
+            step = (CROP, left, top, right, bottom)
+            return _derive(self, plan, (right - left, bottom - top), step)
         return Image.Image.crop(self, box)
 
     def resize(self, size: Any, resample: Any = None, *args: Any, **kwargs: Any) -> Image.Image:
@@ -99,7 +101,7 @@ class _Deferred(Image.Image, metaclass=_Alike):
             and size[0] * size[1] <= _MAX_RESIZED_PIXELS
         )
         if is_plain and (plan := _take_file(self)):
-            return _derive(self, plan, tuple(size), (RESIZE, *size, filters[chosen], 0))
+            return _derive(self, plan, tuple(size), (RESIZE, size[0], size[1], filters[chosen], 0))
         return Image.Image.resize(self, size, resample, *args, **kwargs)
 
     def transpose(self, method: Any) -> Image.Image:
@@ -216,4 +218,4 @@ def _may_crop(image: Any, box: Any) -> bool:
     left, top, right, bottom = box
     width, height = image.size
     is_harmless = Image.MAX_IMAGE_PIXELS is None or width * height <= Image.MAX_IMAGE_PIXELS
-    return is_harmless and 0 <= left < right <= width and 0 <= top < bottom <= height
+    return bool(is_harmless and 0 <= left < right <= width and 0 <= top < bottom <= height)

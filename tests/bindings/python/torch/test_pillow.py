@@ -148,6 +148,12 @@ def filled_in(path):
         ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 
+def pickled(path):
+    images = [Image.open(path), Image.open(path).convert("RGB")]
+    assert b"loaderd" not in (stored := pickle.dumps(images)).replace(bytes(path), b"")
+    return list(map(state_of, pickle.loads(stored)))
+
+
 def many_views(path):
     image = Image.open(path).convert("RGB")
     return [state_of(v1.RandomResizedCrop(16)(image)) for _ in range(5)]
@@ -160,7 +166,7 @@ WAYS = {
     "exif_transpose": lambda path: ImageOps.exif_transpose(Image.open(path)).convert("RGB"),
     "thumbnail": thumbnail,
     "putpixel": drawn_on,
-    "pickling": lambda path: pickle.dumps([Image.open(path), Image.open(path).convert("RGB")]),
+    "pickling": pickled,
     "try": tried,
     "LOAD_TRUNCATED_IMAGES": filled_in,
     "left behind": left_behind,

@@ -28,7 +28,8 @@ def _verify(subject: Subject, flags: Flags) -> Result:
     given = {"samples": flags.samples, "epochs": flags.epochs, "seed": flags.seed}
     given |= {"num_workers": flags.workers, "batch_size": flags.batch_size}
     options = {key: value for key, value in subject.options.items() if key != "batch_size"}
-    verdict = verify(subject.dataset, **options | {k: v for k, v in given.items() if v})
+    options |= {key: value for key, value in given.items() if value}
+    verdict = verify(subject.dataset, **options)
     runs = [dataclasses.asdict(run) for run in verdict.runs]
     answer = {
         "same": bool(verdict),

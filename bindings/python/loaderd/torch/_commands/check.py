@@ -13,7 +13,7 @@ _TIMEOUT_SECONDS = 300
 def check(subject: Subject, flags: Flags) -> Result:
     if getattr(subject.dataset, "python_parts", ()):
         raise ArgumentError("an epoch of a mixture need not hold every sample; check its parts")
-    options = {"batch_size": 1, "collate_fn": len, "shuffle": None}
+    options: dict[str, Any] = {"batch_size": 1, "collate_fn": len, "shuffle": None}
     unreadable: list[dict[str, Any]] = []
     timeout = 0 if flags.workers == 0 else _TIMEOUT_SECONDS
     with subject.open(flags, **options, timeout=timeout) as loader:

@@ -30,7 +30,7 @@ def preview(subject: Subject, flags: Flags) -> Result:
     if wanted > _MAX_SAMPLES:
         raise ArgumentError(f"--samples is past the limit of {_MAX_SAMPLES} on a sheet")
     normalize, classes = _find_normalize(subject.dataset), _find_classes(subject.dataset)
-    options = {"batch_size": 1, "collate_fn": list, "num_workers": 0}
+    options: dict[str, Any] = {"batch_size": 1, "collate_fn": list, "num_workers": 0}
     about: list[dict[str, Any]] = []
     with tempfile.TemporaryDirectory() as folder, subject.open(flags, **options) as loader:
         for number, (sample,) in enumerate(itertools.islice(loader, wanted)):

@@ -5,12 +5,15 @@ from typing import Any
 
 import torch
 
+from loaderd._native import prefer_huge_pages
 from loaderd.torch._making.pickling import is_dense
 from loaderd.torch._making.rows import Rows
 from loaderd.torch._torch_internals import collate, collate_tensor_fn, default_collate_fn_map
 
 # Smaller tensors are copied out of the slot anyway.
 _IN_PLACE_BYTES = 1 << 16
+# A larger tensor tends to get new memory, whose page faults cost more than filling it.
+_MAPPED_BYTES = 1 << 22
 
 Allocate = Callable[[int], memoryview]
 
@@ -47,12 +50,8 @@ def _stack(
     if first.is_nested or first.layout != torch.strided:
         return collate_tensor_fn(batch)  # type: ignore[no-any-return]
     size = first.nbytes * len(batch)
-    if (
-        allocate is None
-        or size < _IN_PLACE_BYTES
-        or not all(
-            type(t) is torch.Tensor and t.dtype == first.dtype and is_dense(t) for t in batch
-        )
+    if size < _IN_PLACE_BYTES or not all(
+        type(t) is torch.Tensor and t.dtype == first.dtype and is_dense(t) for t in batch
     ):
         # Contiguous as in a slot, since a model's results can depend on the memory format.
         return torch.stack(tuple(batch)).contiguous()
@@ -65,12 +64,18 @@ def take_rows(
     table: torch.Tensor, indices: torch.Tensor, allocate: Allocate | None
 ) -> torch.Tensor:
     """As collating `table[index]` for each index."""
-    if allocate is None or table[0].nbytes * len(indices) < _IN_PLACE_BYTES:
+    if table[0].nbytes * len(indices) < _IN_PLACE_BYTES:
         return table.index_select(0, indices).contiguous()
     return torch.index_select(
         table, 0, indices, out=_allocate_like(table[0], len(indices), allocate)
     )
 
 
-def _allocate_like(row: torch.Tensor, count: int, allocate: Allocate) -> torch.Tensor:
-    return torch.frombuffer(allocate(row.nbytes * count), dtype=row.dtype).view(count, *row.shape)
+def _allocate_like(row: torch.Tensor, count: int, allocate: Allocate | None) -> torch.Tensor:
+    shape = (count, *row.shape)
+    if allocate is not None:
+        return torch.frombuffer(allocate(row.nbytes * count), dtype=row.dtype).view(shape)
+    result = row.new_empty(shape)
+    if result.nbytes >= _MAPPED_BYTES:
+        prefer_huge_pages(result.data_ptr(), result.nbytes)
+    return result

@@ -55,7 +55,8 @@ class Rows:
         if kind not in (tuple, list, dict):
             return []
         moved = []
-        for number, name in enumerate(box[0] if kind is dict else range(len(box[0]))):
+        # A copy of the keys, since an iterator would count as a holder.
+        for number, name in enumerate(list(box[0]) if kind is dict else range(len(box[0]))):
             if not _is_large(box[0][name]):
                 continue
             if is_copied or (_holders_in_box(box, name) == _ALONE and _owns_memory(box[0][name])):
