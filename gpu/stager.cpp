@@ -107,7 +107,7 @@ class Stager final : public ImageStager {
     const Warp warp = fuse(recipe.source_size(), steps);
     const Bytes file = decoder.upright_file();
     const jpeg::Kernels* kernels = jpeg::current_kernels();
-    if (!steps.empty() || file.size() > kMaxFileBytes ||
+    if (!steps.empty() || warp.filter > Filter::bicubic || file.size() > kMaxFileBytes ||
         recipe.source_size().pixels() > kMaxFramePixels || kernels == nullptr) {
       return false;
     }

@@ -1,5 +1,6 @@
 #include "rng/distributions.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "rng/portable_math.hpp"
@@ -46,6 +47,14 @@ double symmetric_beta(Stream& random, double alpha) {
   const double first = log_of_gamma(random, alpha);
   const double second = log_of_gamma(random, alpha);
   return 1 / (1 + portable::exp(second - first));
+}
+
+void symmetric_dirichlet(Stream& random, double alpha, std::span<double> shares) {
+  for (double& share : shares) share = log_of_gamma(random, alpha);
+  const double largest = std::ranges::max(shares);
+  double total = 0;
+  for (double& share : shares) total += share = portable::exp(share - largest);
+  for (double& share : shares) share /= total;
 }
 
 }  // namespace loaderd::rng

@@ -13,6 +13,7 @@ import loaderd
 
 PACKAGE = Path(__file__).parent.parent / "bindings" / "python" / "loaderd"
 NOTICE = "# Written by tools/stubs.py from the library's catalog.\n"
+LONGEST_DEFAULT = 50
 ANNOTATIONS = {
     "boolean": "bool",
     "integer": "SupportsIndex",
@@ -31,6 +32,8 @@ ANNOTATIONS = {
     "dtype": "object",
     "mapping": "Mapping[Any, int] | Iterable[int]",
     "ops": "_Step | Iterable[_Step | Iterable[_Step]]",
+    "sizes": "Iterable[Iterable[SupportsIndex]]",
+    "array": "Any",
     "dataset": "Dataset | Sized",
     "datasets": "Iterable[Dataset | Sized]",
 }
@@ -60,7 +63,7 @@ def write_parameter(name: str, parameter: dict[str, Any]) -> str:
     if default is None:
         return f"{name}: {annotation} | None = None"
     shown = repr(tuple(default) if isinstance(default, list) else default).replace("'", '"')
-    return f"{name}: {annotation} = {shown}"
+    return f"{name}: {annotation} = {shown if len(shown) <= LONGEST_DEFAULT else '...'}"
 
 
 def write_class(kind: dict[str, Any], module: Any, base: str) -> str:

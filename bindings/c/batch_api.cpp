@@ -76,11 +76,7 @@ loaderd_status loaderd_batch_find(const loaderd_batch* batch, const char* name,
 
 loaderd_status loaderd_batch_meaning(const loaderd_batch* batch, size_t number,
                                      loaderd_meaning* meaning) {
-  return guard([&] {
-    const Field& field = tensor_at(batch, number).field;
-    *given(meaning, "meaning") = {kFieldKindNames[std::to_underlying(field.kind)],
-                                  field.channels_last ? 1 : 0};
-  });
+  return guard([&] { *given(meaning, "meaning") = meaning_of(tensor_at(batch, number).field); });
 }
 
 loaderd_status loaderd_batch_export(const loaderd_batch* batch, size_t number,

@@ -51,6 +51,7 @@ Report describe(const Field& field) {
       .set("name", field.name)
       .set("kind", kFieldKindNames[std::to_underlying(field.kind)])
       .set("channels_last", field.channels_last)
+      .set("by_sample", field.join == Join::list)
       .set("type_code", field.dtype.code)
       .set("type_bits", field.dtype.bits)
       .set("shape", shape);
@@ -83,6 +84,16 @@ loaderd_status loaderd_dataset_open_over(const char* description,
       parts.push_back(part == nullptr ? SharedDataset() : part->shared);
     }
     *dataset = new loaderd_dataset{SharedDataset::build(given(description, "description"), parts)};
+  });
+}
+
+loaderd_status loaderd_dataset_from_pixels(const char* description, const void* pixels,
+                                           size_t bytes, loaderd_dataset** dataset) {
+  return guard([&] {
+    given(dataset, "dataset");
+    const Bytes all(static_cast<const uint8_t*>(given(pixels, "pixels")), bytes);
+    *dataset =
+        new loaderd_dataset{SharedDataset::build(given(description, "description"), {}, all)};
   });
 }
 
@@ -121,6 +132,7 @@ loaderd_status loaderd_dataset_info(const loaderd_dataset* handle, char** json) 
                   .set("length", dataset.length())
                   .set("classes", dataset.classes())
                   .set("fields", fields)
+                  .set("group_size", dataset.plan(false)->groups().size)
                   .set("dataset", to_hex(data))
                   .set("pipeline", to_hex(pipeline))
                   .dump(),

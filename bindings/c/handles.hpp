@@ -14,6 +14,11 @@ struct loaderd_batch {
   loaderd::Batch tensors;
 };
 
+inline loaderd_meaning meaning_of(const loaderd::Field& field) {
+  return {loaderd::kFieldKindNames[static_cast<size_t>(field.kind)], field.channels_last ? 1 : 0,
+          field.in_list ? 1 : 0};
+}
+
 inline loaderd_tensor view_of(const loaderd::Tensor& tensor) {
   const std::span<const int64_t> shape = tensor.shape.dimensions();
   return {.name = tensor.field.name.c_str(),

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
 #include "bindings/c/guard.hpp"
 #include "bindings/c/private_writer.hpp"
 #include "loader/image/image_transform.hpp"
@@ -9,7 +13,7 @@ using namespace loaderd;
 
 struct loaderd_pipeline {
   std::unique_ptr<Transform> transform;
-  Field image;
+  std::vector<Field> fields;
 };
 
 namespace {
@@ -31,17 +35,29 @@ Part to_part(const loaderd_image& image) {
 }
 
 void add_step(const loaderd_step& step, Recipe& recipe) {
-  const auto [first, second, third, fourth] = step.values;
-  if (step.kind == loaderd_step::LOADERD_FLIP) return recipe.flip(first != 0, second != 0);
-  if (step.kind == loaderd_step::LOADERD_RESIZE && third >= 0 && third <= 2) {
-    return recipe.resize({first, second}, static_cast<Filter>(third));
-  }
+  const std::span values(step.values);
   const Size size = recipe.size();
-  if (step.kind != loaderd_step::LOADERD_CROP || first < 0 || second < 0 || third <= first ||
-      fourth <= second || third > size.width || fourth > size.height) {
-    fail(ErrorKind::argument, "a step does not fit an image of {}x{}", size.width, size.height);
+  const auto require = [&](bool fits) {
+    if (!fits)
+      fail(ErrorKind::argument, "a step does not fit an image of {}x{}", size.width, size.height);
+  };
+  require(std::ranges::all_of(values, [](double value) { return std::abs(value) <= INT32_MAX; }));
+  const auto whole = [&](size_t at) { return static_cast<int>(values[at]); };
+  if (step.kind == loaderd_step::LOADERD_FLIP) return recipe.flip(whole(0) != 0, whole(1) != 0);
+  if (step.kind == loaderd_step::LOADERD_CROP) {
+    require(whole(0) >= 0 && whole(1) >= 0 && whole(2) > whole(0) && whole(3) > whole(1) &&
+            whole(2) <= size.width && whole(3) <= size.height);
+    return recipe.crop({whole(0), whole(1), whole(2) - whole(0), whole(3) - whole(1)});
   }
-  recipe.crop({first, second, third - first, fourth - second});
+  const bool resizes = step.kind == loaderd_step::LOADERD_RESIZE;
+  require(whole(2) >= 0 && whole(2) <= std::to_underlying(resizes ? Filter::box : Filter::bicubic));
+  const auto filter = static_cast<Filter>(whole(2));
+  if (resizes) return recipe.resize({whole(0), whole(1)}, filter);
+  const auto level = [&](size_t at) { return static_cast<uint8_t>(whole(at)); };
+  const Affine affine{{values[6], values[7], values[8]},
+                      {values[9], values[10], values[11]},
+                      {values[12], values[13], 1}};
+  recipe.transform({affine, {whole(0), whole(1)}, filter, {level(3), level(4), level(5)}});
 }
 
 // Returns the decoder that was used.
@@ -59,19 +75,20 @@ std::optional<DecodePath> run(const loaderd_pipeline& pipeline, const loaderd_im
 
 class PlacingWriter final : public SampleWriter {
  public:
-  PlacingWriter(const Field& field, const loaderd_rendering& rendering)
-      : field_(field), rendering_(rendering) {}
+  PlacingWriter(std::span<const Field> fields, const loaderd_rendering& rendering)
+      : fields_(fields), rendering_(rendering) {}
 
-  void* place(size_t, const Shape& shape) override {
-    const Tensor tensor{field_, shape};
+  void* place(size_t number, const Shape& shape) override {
+    const Tensor tensor{fields_[number], shape};
+    const loaderd_meaning meaning = meaning_of(tensor.field);
     const loaderd_tensor view = view_of(tensor);
-    void* data = rendering_.place(rendering_.context, &view, field_.channels_last ? 1 : 0);
+    void* data = rendering_.place(rendering_.context, &view, &meaning);
     if (data == nullptr) throw std::bad_alloc();
     return data;
   }
 
  private:
-  const Field& field_;
+  std::span<const Field> fields_;
   const loaderd_rendering& rendering_;
 };
 
@@ -85,15 +102,19 @@ loaderd_status loaderd_pipeline_open(const char* description, loaderd_pipeline**
     if (parsed.is_list() || parsed.has("op")) {
       parsed = Value::parse(formatted(R"({{"transform": {}}})", parsed.dump()), "the pipeline");
     }
-    const Value arguments = parsed.bind(
-        "Pipeline",
-        {kTransformParameter, kExifParameter, kTruncatedParameter, {"channels_last", "false"}});
-    auto transform = make_image_transform(arguments, /*has_mask=*/false);
-    const Field image = transform->fields(kAllOps).front();
-    if (arguments["channels_last"].boolean() && !image.channels_last) {
+    const Value arguments = parsed.bind("Pipeline", {kTransformParameter,
+                                                     kExifParameter,
+                                                     kTruncatedParameter,
+                                                     {"channels_last", "false"},
+                                                     kModeParameter});
+    auto transform =
+        make_image_transform(arguments, std::vector<Field>{{"image", FieldKind::image}});
+    const std::vector<Field> fields = transform->fields(kAllOps);
+    if (arguments["channels_last"].boolean() &&
+        !std::ranges::all_of(fields, &Field::channels_last)) {
       fail(ErrorKind::argument, "Normalize decides the layout, so give `channels_last` to it");
     }
-    *pipeline = new loaderd_pipeline{std::move(transform), image};
+    *pipeline = new loaderd_pipeline{std::move(transform), fields};
   });
 }
 
@@ -103,7 +124,7 @@ loaderd_status loaderd_pipeline_apply(const loaderd_pipeline* pipeline, const lo
                                       const loaderd_key* key, loaderd_batch** sample) {
   return guard([&] {
     given(sample, "sample");
-    PrivateWriter writer({given(pipeline, "pipeline")->image});
+    PrivateWriter writer(given(pipeline, "pipeline")->fields);
     run(*pipeline, image, key, writer, nullptr);
     *sample = writer.release();
   });
@@ -113,7 +134,7 @@ loaderd_status loaderd_pipeline_explain(const loaderd_pipeline* pipeline,
                                         const loaderd_image* image, const loaderd_key* key,
                                         char** json) {
   return guard([&] {
-    PrivateWriter writer({given(pipeline, "pipeline")->image});
+    PrivateWriter writer(given(pipeline, "pipeline")->fields);
     std::vector<Report> draws;
     const Trace trace{.draws = &draws};
     run(*pipeline, image, key, writer, &trace);
@@ -126,17 +147,20 @@ loaderd_status loaderd_pipeline_render(const loaderd_pipeline* pipeline, const l
                                        int32_t* in_lanes) {
   return guard([&] {
     given(in_lanes, "in_lanes");
-    PlacingWriter writer(given(pipeline, "pipeline")->image, *given(rendering, "rendering"));
+    PlacingWriter writer(given(pipeline, "pipeline")->fields, *given(rendering, "rendering"));
     const std::span steps(rendering->steps, rendering->step_count);
     *in_lanes = run(*pipeline, image, key, writer, nullptr, steps) == DecodePath::jpeg_lanes;
   });
 }
 
-int32_t loaderd_is_plain_jpeg(const void* file, size_t bytes) {
+int32_t loaderd_is_plain_jpeg(const void* file, size_t bytes, int32_t size[2]) {
   bool is_plain = false;
   guard([&] {
     Decoder& decoder = pipeline_workspace().get<ImageWork>().decoder;
-    decoder.open({static_cast<const uint8_t*>(given(file, "file")), bytes}, /*apply_exif=*/false);
+    const Size sides = decoder.open({static_cast<const uint8_t*>(given(file, "file")), bytes},
+                                    /*apply_exif=*/false);
+    given(size, "size")[0] = sides.width;
+    size[1] = sides.height;
     is_plain = decoder.is_plain();
   });
   return is_plain ? 1 : 0;

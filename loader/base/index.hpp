@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -29,6 +30,8 @@ class IndexWriter {
   // For each of the parts that the dataset is made of, in turn: its arrays if it is open already,
   // so that both mean the same files, or else nothing.
   std::span<const Bytes> opened_parts;
+  // Pixels that the caller has in memory, which no description could hold.
+  std::optional<Bytes> given_pixels;
 
  private:
   std::vector<uint8_t> bytes_;

@@ -39,12 +39,14 @@ enum class Takes : uint8_t {
   ops,
   dataset,
   datasets,
+  sizes,
+  array,
 };
 inline constexpr std::array kTakesNames{
     "anything", "boolean",         "integer", "integers", "integers_or_null", "number",
     "numbers",  "numbers_or_text", "text",    "texts",    "text_or_null",     "text_or_integer",
     "path",     "paths",           "filter",  "dtype",    "mapping",          "ops",
-    "dataset",  "datasets"};
+    "dataset",  "datasets",        "sizes",   "array"};
 
 // One argument of an op, a dataset or a loader.
 struct Parameter {

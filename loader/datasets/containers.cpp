@@ -27,7 +27,7 @@ std::vector<WantedPart> read_wanted(const Value& arguments) {
   if (!has_mask) refuse({"ignore_index", "remap"}, "is for masks; name them with `mask`");
   if (has_points) {
     refuse({"image", "mask"}, "cannot be given with `points`; a sample holds one or the other");
-    refuse({"exif", "load_truncated"}, "is for images, not for `points`");
+    refuse({"exif", "load_truncated", "mode"}, "is for images, not for `points`");
     return {{"points", FieldKind::points, arguments["points"]}};
   }
   refuse({"columns"}, "is for point clouds; name them with `points`");
@@ -62,12 +62,14 @@ Parameters parameters_of(const FormatKind& format) {
   all.append_range(std::span(format.parameters).subspan(1));
   all.append_range(
       Parameters{kExifParameter, kTruncatedParameter, {"allow_empty", Takes::boolean, "false"}});
-  if (!std::ranges::contains(all, std::string_view("image"), &Parameter::name)) return all;
-  all.append_range(Parameters{{"mask", Takes::text, "null"},
-                              kIgnoreIndexParameter,
-                              kRemapParameter,
-                              {"points", Takes::text, "null"},
-                              kColumnsParameter});
+  if (std::ranges::contains(all, std::string_view("image"), &Parameter::name)) {
+    all.append_range(Parameters{{"mask", Takes::text, "null"},
+                                kIgnoreIndexParameter,
+                                kRemapParameter,
+                                {"points", Takes::text, "null"},
+                                kColumnsParameter});
+  }
+  all.push_back(kModeParameter);
   return all;
 }
 

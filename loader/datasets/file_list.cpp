@@ -14,7 +14,8 @@ const DatasetRegistration registration({"FileList",
                                          {"image", Takes::text_or_integer, "null"},
                                          {"label", Takes::text_or_integer, "null"},
                                          kExifParameter,
-                                         kTruncatedParameter},
+                                         kTruncatedParameter,
+                                         kModeParameter},
                                         lists::write_file_list,
                                         open_files<FieldKind::image>});
 

@@ -68,7 +68,8 @@ const DatasetRegistration registration(
       kClassesParameter,
       kExifParameter,
       {"extensions", Takes::texts, "null"},
-      kTruncatedParameter},
+      kTruncatedParameter,
+      kModeParameter},
      build_folder_index,
      open_files<FieldKind::image>});
 

@@ -31,7 +31,8 @@ const DatasetRegistration registration(
       {"root", Takes::path, R"(".")"},
       kClassesParameter,
       kExifParameter,
-      kTruncatedParameter},
+      kTruncatedParameter,
+      kModeParameter},
      build_list_index,
      open_files<FieldKind::image>});
 

@@ -1,5 +1,8 @@
 core_sources += files(
+  'arrays.cpp',
   'balance.cpp',
+  'buckets.cpp',
+  'coco.cpp',
   'concat.cpp',
   'containers.cpp',
   'dataset.cpp',

@@ -21,6 +21,7 @@ void merge_fields(std::vector<Field>& common, const std::vector<Field>& fields, 
   }
   for (auto [kept, field] : std::views::zip(common, fields)) {
     if (kept.shape != field.shape) kept.shape.reset();
+    if (field.join == Join::list) kept.join = Join::list;
     if (kept.dtype != field.dtype) {
       fail(ErrorKind::argument,
            "{}: '{}' has different element types in datasets 0 and {}; end their transforms alike",

@@ -32,7 +32,8 @@ Hash Reordered::hash_order(std::span<const double> weights) const {
 void require_indexed(const Dataset& dataset, const char* needed_by) {
   if (dynamic_cast<const Reordered*>(&dataset) == nullptr) return;
   fail(ErrorKind::argument,
-       "{0} cannot take a mixture, which has an order of its own; use {0} on its parts instead",
+       "{0} cannot take a mixture or buckets, which have an order of its own; use {0} on its parts "
+       "instead",
        needed_by);
 }
 

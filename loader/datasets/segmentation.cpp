@@ -16,7 +16,8 @@ const DatasetRegistration registration(
       {"image_suffix", Takes::text, R"("")"},
       {"mask_suffix", Takes::text, R"("")"},
       kExifParameter,
-      kTruncatedParameter},
+      kTruncatedParameter,
+      kModeParameter},
      write_segmentation_pairs,
      open_files<FieldKind::image, FieldKind::mask>});
 

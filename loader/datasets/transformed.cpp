@@ -11,7 +11,7 @@ namespace {
 
 bool is_encoded(const Field& part) {
   return part.kind == FieldKind::image || part.kind == FieldKind::mask ||
-         part.kind == FieldKind::points;
+         part.kind == FieldKind::points || part.kind == FieldKind::boxes;
 }
 
 }  // namespace
@@ -39,6 +39,7 @@ void Transformed::make(const Key& key, uint64_t row, SampleWriter& writer, Works
   const size_t count = source_->schema().parts.size();
   if (kept.size() < count) kept.resize(count);
   const std::span<Part> parts(kept.data(), count);
+  for (Part& part : parts) part.shape.reset();  // another source may have set it
   workspace.clock.enter(Stage::read);
   source_->read(row, parts, workspace);
 
@@ -56,8 +57,7 @@ void Transformed::make(const Key& key, uint64_t row, SampleWriter& writer, Works
 
 std::unique_ptr<Transform> make_transform(const Value& arguments, std::span<const Field> parts) {
   if (parts.front().kind == FieldKind::points) return make_point_transform(arguments);
-  return make_image_transform(arguments,
-                              std::ranges::contains(parts, FieldKind::mask, &Field::kind));
+  return make_image_transform(arguments, parts);
 }
 
 std::unique_ptr<Dataset> transformed(std::unique_ptr<Source> source, const Value& arguments) {

@@ -22,6 +22,9 @@ BatchTransform::BatchTransform(const Value& transforms, std::span<const Field> f
                                size_t class_count, std::span<const int64_t> targets) {
   ImageOpBuilder builder(Subject::batch);
   ops_ = ImageOps(transforms, builder);
+  if (std::ranges::contains(fields, FieldKind::boxes, &Field::kind)) {
+    fail(ErrorKind::argument, "batch_transform would mix the images but not their boxes");
+  }
   if (std::ranges::contains(fields, FieldKind::mask, &Field::kind)) {
     fail(ErrorKind::argument, "batch_transform would mix the images but not their masks");
   }
@@ -38,6 +41,7 @@ BatchTransform::BatchTransform(const Value& transforms, std::span<const Field> f
          "MixUp blends floating-point images; add Normalize to the dataset's transform");
   }
   if (image_.shape) image_in(image_.shape->stacked(1));
+  smoothing_ = needs.label_smoothing;
   classes_ = needs.classes.value_or(class_count);
   if (classes_ == 0) {
     fail(ErrorKind::argument,
@@ -57,15 +61,17 @@ void BatchTransform::check_labels(std::span<const int64_t> labels, ErrorKind bla
 
 ImageTensor BatchTransform::image_in(const Shape& batch) const {
   const std::span<const int64_t> sides = batch.dimensions();
-  if (sides.size() != 4 || sides[image_.channels_last ? 3 : 1] != kChannels ||
-      batch.bytes(kUint8) == 0) {
-    fail(ErrorKind::argument, "batch_transform needs RGB images, but a batch has the shape {}",
+  const int64_t channels = sides.size() == 4 ? sides[image_.channels_last ? 3 : 1] : 0;
+  if ((channels != 1 && channels != kChannels) || batch.bytes(kUint8) == 0) {
+    fail(ErrorKind::argument,
+         "batch_transform needs grey or RGB images, but a batch has the shape {}",
          batch.to_string());
   }
   const size_t height = image_.channels_last ? 1 : 2;
   return {image_.dtype,
           {static_cast<int>(sides[height + 1]), static_cast<int>(sides[height])},
-          image_.channels_last};
+          image_.channels_last,
+          static_cast<int>(channels)};
 }
 
 std::vector<Mixing> BatchTransform::draw(std::span<const Key> keys, Size size) const {
@@ -73,6 +79,7 @@ std::vector<Mixing> BatchTransform::draw(std::span<const Key> keys, Size size) c
   for (const Key& key : keys)
     samples.add(key.index).add(uint64_t{key.visit}).add(uint64_t{key.source});
   Recipe recipe(size);
+  recipe.batch_size = keys.size();
   ops_.run({.seed = keys.front().seed, .epoch = keys.front().epoch, .index = samples.value()},
            recipe);
   return recipe.mixings();
@@ -81,19 +88,20 @@ std::vector<Mixing> BatchTransform::draw(std::span<const Key> keys, Size size) c
 void BatchTransform::write_labels(std::span<const int64_t> labels, std::span<const Mixing> mixings,
                                   float* result) const {
   check_labels(labels, ErrorKind::data);
-  float* const end = result + labels.size() * classes_;
-  std::fill(result, end, 0);
-  for (size_t row = 0; row < labels.size(); ++row) result[row * classes_ + labels[row]] = 1;
+  const std::span all(result, labels.size() * classes_);
+  const double elsewhere = smoothing_ / classes_;
+  std::ranges::fill(all, static_cast<float>(elsewhere));
+  for (size_t row = 0; row < labels.size(); ++row) {
+    all[row * classes_ + labels[row]] = static_cast<float>(1 - smoothing_ + elsewhere);
+  }
   for (const Mixing& mixing : mixings) {
-    const auto own_weight = static_cast<float>(mixing.weight);
-    const auto other_weight = static_cast<float>(1 - mixing.weight);
-    std::vector<float> before(end - classes_, end);
-    for (float* value = result; value != end;) {
-      for (float& other : before) {
-        const float own = *value;
-        *value++ = other * other_weight + own * own_weight;
-        other = own;
-      }
+    const std::vector before(all.begin(), all.end());
+    for (size_t row = 0; row < labels.size(); ++row) {
+      const auto own_weight = static_cast<float>(mixing.share_of(row).weight);
+      const auto other_weight = static_cast<float>(1 - mixing.share_of(row).weight);
+      const float* other = &before[mixing.other(row, labels.size()) * classes_];
+      for (float& own : all.subspan(row * classes_, classes_))
+        own = *other++ * other_weight + own * own_weight;
     }
   }
 }
@@ -101,16 +109,17 @@ void BatchTransform::write_labels(std::span<const int64_t> labels, std::span<con
 void write_mixed_images(const ImageTensor& image, Bytes images, const Mixing& mixing,
                         uint8_t* result) {
   const size_t bytes = image.bytes();
-  const uint8_t* other = images.last(bytes).data();
-  for (size_t offset = 0; offset < images.size(); offset += bytes) {
-    const uint8_t* own = &images[offset];
-    if (mixing.box) {
-      std::memcpy(result + offset, own, bytes);
-      copy_box(image, *mixing.box, other, result + offset);
+  const size_t count = images.size() / bytes;
+  for (size_t sample = 0; sample < count; ++sample, result += bytes) {
+    const uint8_t* own = &images[sample * bytes];
+    const uint8_t* other = &images[mixing.other(sample, count) * bytes];
+    const auto& [weight, box] = mixing.share_of(sample);
+    if (box) {
+      std::memcpy(result, own, bytes);
+      copy_box(image, *box, other, result);
     } else {
-      mix_images(image, own, other, mixing.weight, result + offset);
+      mix_images(image, own, other, weight, result);
     }
-    other = own;
   }
 }
 

@@ -1,68 +1,65 @@
 #include "loader/image/image_transform.hpp"
 
-#include <charconv>
+#include <algorithm>
 
-#include "loader/image/codecs/exif.hpp"
-#include "loader/image/codecs/mask_decoder.hpp"
+#include "loader/image/annotation.hpp"
 #include "loader/image/image_work.hpp"
 #include "loader/image/pipeline.hpp"
-#include "loader/image/recipes/mask_writer.hpp"
 
 namespace loaderd {
 namespace {
 
-// Of both the parts and the fields.
-enum Number : size_t { kImage, kMask };
-
-// From a list by stored value, or an object whose keys are stored values.
-std::vector<int64_t> read_remap(const Value& given) {
-  std::vector<int64_t> remap;
-  const auto set = [&](size_t stored, const Value& value) {
-    while (remap.size() <= stored) remap.push_back(std::ssize(remap));
-    remap[stored] = value.integer(INT64_MIN, INT64_MAX);
-  };
-  if (given.is_list()) {
-    for (const Value& value : given.list()) set(remap.size(), value);
-  } else if (!given.is_null()) {
-    for (const std::string& key : given.keys()) {
-      int stored = 0;
-      const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), stored);
-      if (error != std::errc() || *end != '\0' || stored > UINT16_MAX)
-        given.reject("keyed by whole numbers up to 65535");
-      // Cityscapes' own table has the label -1, which no mask holds.
-      if (stored >= 0) set(stored, given[key.c_str()]);
-    }
-  }
-  return remap;
+std::unique_ptr<Annotation> make_annotation(const Value& arguments, std::span<const Field> parts) {
+  const auto has = [&](FieldKind kind) { return std::ranges::contains(parts, kind, &Field::kind); };
+  if (has(FieldKind::boxes)) return make_object_annotation(arguments);
+  return has(FieldKind::mask) ? make_mask_annotation(arguments) : nullptr;
 }
 
-// Labelling tools show some photos upright and others as stored, and a mask does not say which.
-void require_clear_orientation(Bytes file, Size stored, Size mask) {
-  const Orientation orientation = read_exif_orientation(file, identify_format(file));
-  if (orientation.is_upright() || orientation.upright_size(stored) != mask) return;
-  fail(ErrorKind::argument,
-       "the image has an EXIF orientation that turns it; pass exif=True if the masks were drawn on "
-       "upright pictures, or exif=False if on the pixels as they are stored");
+PipelineInput read_input(const Value& arguments, const Field& image, const Annotation* annotation) {
+  PipelineInput input{.subject = annotation == nullptr ? Subject::image : annotation->subject(),
+                      .bytes_are_interleaved =
+                          arguments.has("channels_last") && arguments["channels_last"].boolean()};
+  if (image.shape) {
+    const std::span<const int64_t> sides = image.shape->dimensions();
+    input.size = {static_cast<int>(sides[1]), static_cast<int>(sides[0])};
+    input.channels = static_cast<int>(sides[2]);
+  }
+  if (const Value mode = arguments["mode"]; !mode.is_null()) {
+    input.channels = mode.choice({"rgb", "l"}) == 0 ? kChannels : 1;
+  }
+  return input;
+}
+
+Box enclosing(Box one, Box other) {
+  const int left = std::min(one.left, other.left);
+  const int top = std::min(one.top, other.top);
+  return {left, top, std::max(one.right(), other.right()) - left,
+          std::max(one.bottom(), other.bottom()) - top};
 }
 
 class ImageTransform final : public Transform {
  public:
-  ImageTransform(const Value& arguments, bool has_mask)
-      : pipeline_(arguments["transform"], has_mask ? Subject::image_and_mask : Subject::image,
-                  arguments.has("channels_last") && arguments["channels_last"].boolean()),
-        apply_exif_(arguments["exif"].boolean()),
-        exif_is_unsaid_(arguments.is_defaulted("exif")),
-        load_truncated_(arguments["load_truncated"].boolean()) {
-    if (!has_mask) return;
-    mask_values_ = {arguments["ignore_index"].integer(INT64_MIN, INT64_MAX),
-                    read_remap(arguments["remap"])};
+  ImageTransform(const Value& arguments, std::span<const Field> parts)
+      : annotation_(make_annotation(arguments, parts)),
+        input_(read_input(arguments, parts.front(), annotation_.get())),
+        apply_exif_(arguments.has("exif") && arguments["exif"].boolean()),
+        load_truncated_(arguments.has("load_truncated") && arguments["load_truncated"].boolean()) {
+    do {
+      views_.emplace_back(arguments["transform"], input_, views_.size());
+    } while (views_.size() < views_.front().view_count());
   }
 
   std::vector<Field> fields(size_t op_count) const override {
-    std::vector<Field> fields{pipeline_.image_field(op_count)};
-    if (!mask_values_) return fields;
-    Field& mask = fields.emplace_back("mask", FieldKind::mask, kInt64);
-    if (const auto size = pipeline_.result_size(op_count)) mask.shape = {size->height, size->width};
+    std::vector<Field> fields;
+    for (const Pipeline& view : views_) {
+      const Field image = view.image_field(op_count);
+      fields.push_back(has_views() ? image.as_item(fields.size()) : image);
+    }
+    if (!annotation_) return fields;
+    // Objects are listed sample by sample, so their images need not be alike either.
+    if (input_.subject == Subject::image_and_objects && !fields.front().shape)
+      fields.front().join = Join::list;
+    fields.append_range(annotation_->fields(views_.front().result_size(op_count)));
     return fields;
   }
 
@@ -72,61 +69,97 @@ class ImageTransform final : public Transform {
     auto& work = workspace.get<ImageWork>();
     const Trace trace = given == nullptr ? Trace() : *given;
     workspace.clock.enter(Stage::decode);
-    const Part& image = parts[kImage];
-    const Size size = image.shape ? work.decoder.open_pixels(image)
-                                  : work.decoder.open(image.bytes, apply_exif_, load_truncated_);
-    if (mask_values_ && trace.draws == nullptr) read_mask(parts, size, work.mask);
-    workspace.clock.enter(mask_values_ ? Stage::transform : Stage::other);
-    Recipe recipe(size);
+    Recipe recipe(open(parts.front(), work.decoder));
+    workspace.clock.enter(Stage::other);
+    if (annotation_) annotation_->begin(parts, recipe);
     if (work.begin_recipe) work.begin_recipe(recipe);
-    recipe = pipeline_.draw(key, std::move(recipe), trace);
-    if (trace.draws != nullptr) return;
-    if (mask_values_) {
-      void* tensor = writer.place(kMask, {recipe.size().height, recipe.size().width});
-      write_mask(work.mask, recipe, *mask_values_, static_cast<int64_t*>(tensor));
-    }
-    const TensorFormat& format = pipeline_.format(trace.op_count);
-    if (work.stage) return work.stage(kImage, recipe, format);
-    void* tensor = writer.place(kImage, format.shape(recipe.size()));
+    if (has_views()) return make_views(key, recipe, writer, workspace, given);
+
+    const Pipeline& pipeline = views_.front();
+    recipe = pipeline.draw(key, std::move(recipe), trace);
+    if (trace.image_sides != nullptr)
+      *trace.image_sides = {recipe.size().height, recipe.size().width};
+    if (!trace.makes_sample()) return;
+    if (annotation_) annotation_->write(parts, recipe, work.mask, writer, workspace.clock);
+    const TensorFormat& format = pipeline.format(trace.op_count);
+    if (work.stage) return work.stage(0, recipe, format);
+    void* tensor = writer.place(0, format.shape(recipe.size()));
     if (given != nullptr) return work.executor.run_plainly(recipe, work.decoder, format, tensor);
     work.decode_path = work.executor.run(recipe, work.decoder, format, tensor, workspace.clock);
   }
 
   Fingerprints fingerprints(Hash data) const override {
-    Hash pipeline = Hash().add(pipeline_.fingerprint()).add(uint64_t{apply_exif_});
-    if (mask_values_) {
-      data.add(bytes_of(std::span(mask_values_->remap)));
-      pipeline.add(static_cast<uint64_t>(mask_values_->padding));
-    }
+    Hash pipeline;
+    for (const Pipeline& view : views_) pipeline.add(view.fingerprint());
+    pipeline.add(uint64_t{apply_exif_});
+    if (input_.channels == 1) pipeline.add("grey");
+    if (annotation_) annotation_->add_to_fingerprints(data, pipeline);
     return {data.value(), pipeline.value()};
   }
 
  private:
-  void read_mask(std::span<const Part> parts, Size image, Mask& mask) const {
-    try {
-      decode_mask(parts[kMask].bytes, mask);
-    } catch (const Error& error) {
-      fail(error.kind(), "its mask {}: {}", parts[kMask].name, error.what());
-    }
-    if (exif_is_unsaid_) require_clear_orientation(parts[kImage].bytes, image, mask.size());
-    if (mask.size() == image) return;
-    const bool turned = mask.size() == Size{image.height, image.width};
-    fail(ErrorKind::data, "the image is {}x{}, but its mask {} is {}x{}{}", image.width,
-         image.height, parts[kMask].name, mask.size().width, mask.size().height,
-         turned ? "; if the photo has an EXIF orientation, check `exif`" : "");
+  bool has_views() const { return views_.front().view_count() > 0; }
+
+  Size open(const Part& image, Decoder& decoder) const {
+    const Size size = image.shape ? decoder.open_pixels(image)
+                                  : decoder.open(image.bytes, apply_exif_, load_truncated_);
+    if (input_.channels == 1) decoder.turn_grey();
+    return size;
   }
 
-  Pipeline pipeline_;
+  // The ops that all views share are explained once.
+  Recipe draw_view(size_t number, const Key& key, const Recipe& start, const Trace& trace) const {
+    std::vector<Report> draws;
+    const Pipeline& view = views_[number];
+    Recipe recipe =
+        view.draw(key, start, {trace.op_count, trace.draws == nullptr ? nullptr : &draws});
+    for (size_t op = 0; op < draws.size(); ++op) {
+      const bool is_own = op >= view.shared_ops();
+      if (is_own || number == 0)
+        trace.draws->push_back(is_own ? draws[op].set("view", number) : draws[op]);
+    }
+    return recipe;
+  }
+
+  void make_views(const Key& key, const Recipe& start, SampleWriter& writer, Workspace& workspace,
+                  const Trace* given) const {
+    auto& work = workspace.get<ImageWork>();
+    const Trace trace = given == nullptr ? Trace() : *given;
+    std::vector<Recipe> recipes;
+    while (recipes.size() < views_.size())
+      recipes.push_back(draw_view(recipes.size(), key, start, trace));
+    if (trace.image_sides != nullptr)
+      *trace.image_sides = {recipes[0].size().height, recipes[0].size().width};
+    if (!trace.makes_sample()) return;
+    Box window = given == nullptr ? needed_by(recipes.front()) : Box::whole(start.source_size());
+    for (const Recipe& recipe : recipes) window = enclosing(window, needed_by(recipe));
+    workspace.clock.enter(Stage::decode);
+    work.decoded.reset(window.size());
+    work.decode_path = work.decoder.decode(window, work.decoded);
+    workspace.clock.enter(Stage::transform);
+    for (size_t number = 0; number < views_.size(); ++number) {
+      const TensorFormat& format = views_[number].format(trace.op_count);
+      void* tensor = writer.place(number, format.shape(recipes[number].size()));
+      if (given == nullptr) {
+        work.executor.run(recipes[number], work.decoded.rows(), window, format, tensor);
+      } else {
+        work.executor.run_plainly(recipes[number], work.decoded.rows(), format, tensor);
+      }
+    }
+  }
+
+  std::unique_ptr<Annotation> annotation_;  // null if there is none
+  PipelineInput input_;
   bool apply_exif_;
-  bool exif_is_unsaid_;
   bool load_truncated_;
-  std::optional<MaskValues> mask_values_;  // absent with no mask
+  std::vector<Pipeline> views_;  // one if no op makes views
 };
 
 }  // namespace
 
-std::unique_ptr<Transform> make_image_transform(const Value& arguments, bool has_mask) {
-  return std::make_unique<ImageTransform>(arguments, has_mask);
+std::unique_ptr<Transform> make_image_transform(const Value& arguments,
+                                                std::span<const Field> parts) {
+  return std::make_unique<ImageTransform>(arguments, parts);
 }
 
 }  // namespace loaderd

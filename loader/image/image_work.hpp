@@ -14,6 +14,7 @@ struct ImageWork {
   Decoder decoder;
   Executor executor;
   Mask mask;
+  Image decoded;                          // for all of its views
   std::optional<DecodePath> decode_path;  // of the last image
   // If set, it adds steps that come before the ops'.
   std::function<void(Recipe&)> begin_recipe;

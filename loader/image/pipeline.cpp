@@ -1,14 +1,24 @@
 #include "loader/image/pipeline.hpp"
 
+#include <algorithm>
+
 namespace loaderd {
 
-Pipeline::Pipeline(const Value& transform, Subject subject, bool bytes_are_interleaved)
-    : bytes_(bytes_are_interleaved) {
+Pipeline::Pipeline(const Value& transform, const PipelineInput& input, size_t view)
+    : input_(input),
+      grey_bytes_(input.bytes_are_interleaved, 1),
+      color_bytes_(input.bytes_are_interleaved) {
   if (transform.is_null()) return;
-  ImageOpBuilder builder(subject);
+  ImageOpBuilder builder(input.subject, input.channels, view);
   ops_ = ImageOps(transform, builder);
   result_size();  // throws if the sizes that are known already are impossible
   fingerprint_ = builder.fingerprint().value();
+  view_count_ = builder.view_count();
+}
+
+size_t Pipeline::shared_ops() const {
+  const auto all = ops_.first(kAllOps);
+  return std::ranges::find(all, Role::makes_views, &ImageOp::role) - all.begin();
 }
 
 Recipe Pipeline::draw(const Key& key, Recipe recipe, const Trace& trace) const {
@@ -17,10 +27,8 @@ Recipe Pipeline::draw(const Key& key, Recipe recipe, const Trace& trace) const {
 }
 
 const TensorFormat& Pipeline::format(size_t op_count) const {
-  for (const ImageOp& op : ops_.first(op_count)) {
-    if (const TensorFormat* format = op.format()) return *format;
-  }
-  return bytes_;
+  if (const TensorFormat* format = format_of(ops_, op_count)) return *format;
+  return channels_after(ops_, input_.channels, op_count) == 1 ? grey_bytes_ : color_bytes_;
 }
 
 Field Pipeline::image_field(size_t op_count) const {

@@ -1,2 +1,2 @@
-core_sources += files('cursor.cpp', 'interleave.cpp', 'mixture.cpp', 'plan.cpp', 'sharding.cpp',
-                      'state.cpp')
+core_sources += files('buckets.cpp', 'cursor.cpp', 'interleave.cpp', 'mixture.cpp', 'plan.cpp',
+                      'sharding.cpp', 'state.cpp')

@@ -1,10 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "loader/base/key.hpp"
 
 namespace loaderd {
+
+// Stretches of an epoch that no step may reach out of: whole groups, and then shorter ones.
+struct Groups {
+  uint64_t size = 0;  // 0 if there are none
+  uint64_t whole_end = 0;
+  std::vector<uint64_t> short_ends;
+
+  // Of the group that `position` is in.
+  uint64_t end_of(uint64_t position) const;
+};
 
 // The order of an epoch: one global sequence, any position of which is computed directly.
 class Plan {
@@ -14,6 +25,7 @@ class Plan {
   // Whether the order changes from epoch to epoch, as it does for training.
   virtual bool shuffled() const = 0;
   virtual Key at(uint64_t seed, uint64_t epoch, uint64_t position) const = 0;
+  virtual Groups groups() const { return {}; }
 };
 
 // Every index once, in order or by a keyed shuffle.

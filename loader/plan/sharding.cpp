@@ -15,11 +15,13 @@ uint64_t Share::padding() const {
 }
 
 bool Sharding::has_step(uint64_t position) const {
+  if (groups.size > 0) return position < (drop_last ? groups.whole_end : length);
   return position < length && (!drop_last || length - position >= batch_size * world_size);
 }
 
 Share Sharding::share(uint64_t position) const {
-  const uint64_t taken = std::min(length - position, batch_size * world_size);
+  const uint64_t end = groups.size > 0 ? groups.end_of(position) : length;
+  const uint64_t taken = std::min(end - position, batch_size * world_size);
   const uint64_t each = taken / world_size;
   const uint64_t extra = taken % world_size;
   const uint64_t step_end = position + taken;
@@ -30,14 +32,29 @@ Share Sharding::share(uint64_t position) const {
           step_end};
 }
 
-uint64_t Sharding::steps() const {
-  const uint64_t full = length / (batch_size * world_size);
-  const uint64_t rest = full * batch_size * world_size;
+uint64_t Sharding::steps(uint64_t from) const {
+  if (groups.size > 0) return steps_between(from, drop_last ? groups.whole_end : length);
+  const uint64_t full = (length - std::min(from, length)) / (batch_size * world_size);
+  const uint64_t rest = from + full * batch_size * world_size;
   return full + (has_step(rest) && share(rest).count > 0 ? 1 : 0);
 }
 
-uint64_t Sharding::steps_before(uint64_t position) const {
-  return (position + batch_size * world_size - 1) / (batch_size * world_size);
+uint64_t Sharding::steps_before(uint64_t position) const { return steps_between(0, position); }
+
+uint64_t Sharding::steps_between(uint64_t from, uint64_t to) const {
+  const auto steps_for = [step = batch_size * world_size](uint64_t count) {
+    return (count + step - 1) / step;
+  };
+  if (groups.size == 0) return steps_for(to - from);
+  uint64_t steps = 0;
+  for (to = std::min(to, length); from < to;) {
+    const bool begins_whole = from < groups.whole_end && from % groups.size == 0;
+    const uint64_t whole = begins_whole ? (std::min(to, groups.whole_end) - from) / groups.size : 0;
+    const uint64_t end = whole > 0 ? from + whole * groups.size : std::min(to, groups.end_of(from));
+    steps += whole > 0 ? whole * steps_for(groups.size) : steps_for(end - from);
+    from = end;
+  }
+  return steps;
 }
 
 }  // namespace loaderd

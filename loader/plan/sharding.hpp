@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "loader/plan/plan.hpp"
+
 namespace loaderd {
 
 // One rank's part of one step.
@@ -33,13 +35,16 @@ struct Sharding {
   uint64_t world_size = 1;
   bool drop_last = false;
   Pad pad = Pad::never;
+  // With any, `drop_last` drops the short ones, and `pad` is not never.
+  Groups groups;
 
   // Whether any rank has a step at `position`.
   bool has_step(uint64_t position) const;
   Share share(uint64_t position) const;
-  // The steps of this rank in a whole epoch.
-  uint64_t steps() const;
+  // The steps of this rank, to the end of the epoch.
+  uint64_t steps(uint64_t from = 0) const;
   uint64_t steps_before(uint64_t position) const;
+  uint64_t steps_between(uint64_t from, uint64_t to) const;
 };
 
 }  // namespace loaderd

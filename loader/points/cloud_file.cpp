@@ -8,7 +8,7 @@
 #include "loader/base/byte_order.hpp"
 #include "loader/base/error.hpp"
 #include "loader/base/text.hpp"
-#include "loader/points/npy_header.hpp"
+#include "loader/sample/npy_header.hpp"
 
 namespace loaderd::points {
 namespace {

@@ -1,7 +1,6 @@
 core_sources += files(
   'cloud_file.cpp',
   'moves.cpp',
-  'npy_header.cpp',
   'point_transform.cpp',
   'voxelize.cpp',
 )

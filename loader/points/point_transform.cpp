@@ -4,8 +4,8 @@
 
 #include "loader/base/text.hpp"
 #include "loader/points/cloud_file.hpp"
-#include "loader/points/npy_header.hpp"
 #include "loader/points/point_op.hpp"
+#include "loader/sample/npy_header.hpp"
 
 namespace loaderd::points {
 namespace {

@@ -38,6 +38,13 @@ uint64_t Shape::bytes(DType dtype) const {
   return total;
 }
 
+Field Field::as_item(size_t place) const {
+  Field item = *this;
+  item.name += "." + std::to_string(place);
+  item.in_list = true;
+  return item;
+}
+
 std::string Shape::to_string() const {
   const auto to_text = [](int64_t dimension) { return std::to_string(dimension); };
   return "(" + joined(dimensions() | std::views::transform(to_text)) + ")";

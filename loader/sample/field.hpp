@@ -43,6 +43,7 @@ enum class Join : uint8_t {
   pad,            // vectors, stacked after zeros bring them to one length
   rows,           // matrices, one below the other
   numbered_rows,  // the same, with the sample's number as a new first column; int32 or float32
+  list,           // not at all: the batch has each sample's tensor
 };
 
 // What a tensor holds. Code that treats fields differently asks this, and never their names.
@@ -53,11 +54,13 @@ enum class FieldKind : uint8_t {
   points,
   label,
   text,
+  boxes,
+  keypoints,
   draws,        // what the ops on a whole batch drew
   bookkeeping,  // which samples a batch has
 };
-inline constexpr std::array kFieldKindNames{"array", "image", "mask",  "points",
-                                            "label", "text",  "draws", "bookkeeping"};
+inline constexpr std::array kFieldKindNames{"array", "image", "mask",      "points", "label",
+                                            "text",  "boxes", "keypoints", "draws",  "bookkeeping"};
 
 // One named tensor of every sample of a dataset.
 struct Field {
@@ -67,7 +70,10 @@ struct Field {
   std::optional<Shape> shape;  // absent if it depends on the sample
   Join join = Join::stack;     // any other needs an absent shape
   bool channels_last = false;  // for an image, whose shape may not tell
+  // It is one of a list, such as the views of an image. Its name then ends in a dot and its place.
+  bool in_list = false;
 
+  Field as_item(size_t place) const;
   friend bool operator==(const Field&, const Field&) = default;
 };
 

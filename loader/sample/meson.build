@@ -1,1 +1,1 @@
-core_sources += files('field.cpp')
+core_sources += files('field.cpp', 'npy_header.cpp')

@@ -1,7 +1,10 @@
+subdir('coco')
 subdir('lists')
 subdir('shards')
 
 core_sources += files(
+  'array_file.cpp',
+  'arrays.cpp',
   'class_folders.cpp',
   'file_source.cpp',
   'path_table.cpp',

@@ -26,7 +26,9 @@ std::vector<BuiltOp> OpBuilder::build(const Value& transforms) {
     std::unique_ptr<Op> op = kind.maker.make(arguments, *this);
     admit(kind.name, *op);
     add_to_fingerprint(kind, arguments);
-    ops.push_back({kind.name, std::move(op), stream_of(kind.name, occurrence, arguments)});
+    uint64_t stream = stream_of(kind.name, occurrence, arguments);
+    if (variant_ > 0) stream = Hash().add(stream).add(variant_).value();
+    ops.push_back({kind.name, std::move(op), stream});
   }
   if (--depth_ > 0) hash_.add(ops.size());
   return ops;

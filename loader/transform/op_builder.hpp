@@ -28,7 +28,10 @@ class OpBuilder {
  protected:
   // Throws an argument Error if the op cannot work after those that were admitted before it.
   virtual void admit(const std::string& name, const Op& op) = 0;
-  bool is_nested() const { return depth_ > 1; }
+  // 1 for an op that is inside no other.
+  int depth() const { return depth_; }
+  // Gives the ops from here on other streams, one set for each number. 0 leaves them as they are.
+  void vary_streams(uint64_t number) { variant_ = number; }
 
  private:
   void add_to_fingerprint(const OpKind& kind, const Value& arguments);
@@ -37,6 +40,7 @@ class OpBuilder {
   std::map<std::string, uint64_t> occurrences_;
   Hash hash_;
   int depth_ = 0;
+  uint64_t variant_ = 0;
 };
 
 }  // namespace loaderd

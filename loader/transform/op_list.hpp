@@ -14,6 +14,7 @@ class OpList {
   OpList() = default;
   // `transforms` is an op or a list of ops.
   OpList(const Value& transforms, T::Builder& builder) : ops_(builder.build(transforms)) {}
+  explicit OpList(std::vector<BuiltOp> ops) : ops_(std::move(ops)) {}
 
   void run(const Key& key, T::State& state, const Trace& trace = {}) const {
     for (const BuiltOp& built : first_built(trace.op_count)) {

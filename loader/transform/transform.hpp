@@ -19,6 +19,10 @@ struct Trace {
   size_t op_count = kAllOps;  // of the ops to apply
   // If set, it gets each op's drawn parameters, and the sample itself need not be made.
   std::vector<Report>* draws = nullptr;
+  // If set, it gets the height and width of the sample's image, and that too is all.
+  Shape* image_sides = nullptr;
+
+  bool makes_sample() const { return draws == nullptr && image_sides == nullptr; }
 };
 
 // What a saved position is a position in.

@@ -49,6 +49,7 @@ class Shard {
     Workspace workspace;
     dataset->produce({.index = 1}, writer, workspace);
     std::vector<std::string> fields;
+    fields.reserve(writer.placed.size());
     for (const Part& each : writer.placed) fields.emplace_back(text_of(each.bytes));
     return fields;
   }

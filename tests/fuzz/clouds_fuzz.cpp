@@ -13,10 +13,11 @@ using namespace loaderd::points;
 namespace {
 
 void check_voxels(Cloud& cloud) {
-  static const auto voxelize =
-      Registry<PointOpKind>::all().at("Voxelize").make(Value::parse(R"({"size": 0.5})", ""));
-  rng::Stream unused({}, 0);
-  voxelize->apply(cloud, unused, nullptr);
+  static const OpList<PointOp> voxelize = [] {
+    PointOpBuilder builder;
+    return OpList<PointOp>(Value::parse(R"({"op": "Voxelize", "size": 0.5})", ""), builder);
+  }();
+  voxelize.run(Key(), cloud);
   if (cloud.features.size() != cloud.points.size() * cloud.feature_count) std::abort();
   if (std::ranges::adjacent_find(cloud.points, std::greater_equal()) != cloud.points.end()) {
     std::abort();

@@ -3,6 +3,8 @@
 Their files come from arithmetic, in formats whose bytes no library's version changes.
 """
 
+import json
+
 import numpy as np
 from PIL import Image
 
@@ -13,6 +15,7 @@ from support.data import MEAN, STD, make_photo, train_ops
 
 COUNT = 12
 NORMALIZE = ops.Normalize(MEAN, STD)
+BUCKETS = ops.ResizeToBucket([(16, 24), (24, 16)], random_crop=True)
 SQUARE = [ops.CenterCrop(24), NORMALIZE]
 
 # A case's name begins with the name in the catalog of what it pins.
@@ -43,6 +46,38 @@ IMAGE_OPS = {
     "Resize nearest": [ops.Resize((20, 50), "nearest")],
     "ResizeWithPad": [ops.ResizeWithPad(30, fill=7, centering=(0.2, 1))],
     "TrivialAugmentWide": [ops.TrivialAugmentWide()],
+    "AugMix": [ops.AugMix(8)],
+    "AutoAugment": [ops.AutoAugment("cifar10")],
+    "CenterCropOrPad": [ops.CenterCropOrPad(50, padding_mode="reflect")],
+    "FixedSizeCrop": [ops.FixedSizeCrop(50, fill=3)],
+    "GaussianBlur": [ops.GaussianBlur([5, 9])],
+    "Grayscale": [ops.Grayscale(), ops.Normalize(0.5, 0.25)],
+    "PillowBlur": [ops.PillowBlur([0.1, 4], p=0.8)],
+    "RandomAdjustSharpness": [ops.RandomAdjustSharpness(2)],
+    "RandomAffine": [ops.RandomAffine(20, [0.1, 0.2], [0.5, 2], [-9, 9, -5, 5], "bicubic")],
+    "RandomAutocontrast": [ops.RandomAutocontrast()],
+    "RandomChannelPermutation": [ops.RandomChannelPermutation()],
+    "RandomCropOrPad": [ops.RandomCropOrPad(50)],
+    "RandomEqualize": [ops.RandomEqualize()],
+    "RandomErasing several": [
+        NORMALIZE,
+        ops.RandomErasing(0.8, value="random_color", count=[1, 3]),
+    ],
+    "RandomInvert": [ops.RandomInvert()],
+    "RandomPerspective": [ops.RandomPerspective(p=0.8)],
+    "RandomPhotometricDistort": [ops.RandomPhotometricDistort()],
+    "RandomPosterize": [ops.RandomPosterize(2)],
+    "RandomResize": [ops.RandomResize(20, 60, "lanczos")],
+    "RandomResizedCrop random": [ops.RandomResizedCrop(20, interpolation="random")],
+    "RandomRotation": [ops.RandomRotation(90, expand=True)],
+    "RandomSolarize": [ops.RandomSolarize(100)],
+    "RandomZoomOut": [ops.RandomZoomOut(side_range=[1, 2])],
+    "ResizeKeepRatio": [ops.ResizeKeepRatio(40, 0.5, "hamming", 0.5, random_aspect_prob=0.5)],
+    "ResizeToBucket": [BUCKETS],
+    "ScaleJitter": [ops.ScaleJitter([60, 40], [0.5, 2], "box")],
+    "TimmAugMix": [ops.TimmAugMix()],
+    "TimmRandAugment": [ops.TimmRandAugment(num_layers=4)],
+    "Views": [ops.Views([train_ops(8), train_ops(8), [ops.RandomCrop(9)]])],
 }
 POINT_OPS = {
     "RandomJitter": [ops.RandomJitter(0.1, clip=0.15)],
@@ -53,6 +88,7 @@ POINT_OPS = {
 BATCH_OPS = {
     "CutMix": ops.CutMix(),
     "MixUp": ops.MixUp(0.4, num_classes=5),
+    "TimmMixup": ops.TimmMixup(0.8, 1, mode="elem"),
     "RandomChoice of batch ops": ops.RandomChoice([ops.MixUp(), ops.CutMix(0.5)]),
 }
 
@@ -122,6 +158,37 @@ def _named_parts(folder):
     }
 
 
+def _cocos(folder):
+    paths = sorted(folder.glob("photos/*/*"))
+    images = [
+        {"id": 40 - 3 * n, "file_name": str(path.relative_to(folder))}
+        | dict(zip(["width", "height"], Image.open(path).size, strict=True))
+        for n, path in enumerate(paths)
+    ]
+    objects = [
+        {
+            "image_id": 40 - 3 * (n % 11),
+            "category_id": n % 3,
+            "bbox": [n / 2, 3, 12, 9 + n % 7],
+            "segmentation": [[n / 2, 3, n / 2 + 12, 5.5, 15, 12 + n % 7]],
+            "keypoints": [n, 5, 2, 9, n, n % 2],
+        }
+        for n in range(25)
+    ]
+    content = {
+        "images": images,
+        "annotations": objects,
+        "categories": [{"id": 1, "keypoints": ["left", "right"]}],
+    }
+    file = containers.write(folder / "coco.json", json.dumps(content).encode())
+    transforms = {
+        "Coco": [ops.RandomHorizontalFlip(), ops.RandomRotation(20)],
+        "RandomIoUCrop": [ops.RandomIoUCrop()],
+        "SanitizeBoundingBoxes": [ops.RandomCrop(15), ops.SanitizeBoundingBoxes(4)],
+    }
+    return {name: loaderd.Coco(folder, file, each, True, True) for name, each in transforms.items()}
+
+
 def write_cases(folder):
     """For each name, a dataset and its loader's options."""
     _write_files(folder)
@@ -132,6 +199,13 @@ def write_cases(folder):
     listed = loaderd.ImageList(paths[::2], [3, 0, 1, 1, 2, 0], SQUARE, root)
     square = loaderd.ImageFolder(root, SQUARE)
     datasets = {
+        "Arrays": loaderd.Arrays(
+            (np.arange(7 * 20 * 22) ** 2 % 251).astype("u1").reshape(7, 20, 22),
+            range(7),
+            ops.RandomCrop(20, 2),
+        ),
+        **_cocos(folder),
+        "buckets": loaderd.buckets(loaderd.ImageFolder(root, BUCKETS, mode="L"), 3),
         "FileList": loaderd.FileList(containers.write(folder / "list", rows), transform, root),
         "ImageFolder": photos,
         "ImageFolder exif": loaderd.ImageFolder(root, transform, ["class2", "class0"], exif=True),

@@ -37,7 +37,13 @@ def checksum(value):
 
 
 def contents(field):
-    return field if isinstance(field, list) else [field.shape, field.tobytes().hex()]
+    if isinstance(field, list):
+        return [each if isinstance(each, str) else contents(each) for each in field]
+    return [field.shape, field.tobytes().hex()]
+
+
+def type_of(field):
+    return getattr(field[0] if isinstance(field, list) else field, "dtype", "str")
 
 
 def go_on(data, options, state, folder):
@@ -55,7 +61,7 @@ def go_on(data, options, state, folder):
     names = [name for name in batches[0] if name != "image"]
     stream = {
         "indices": " ".join(str(index) for index, _ in keys),
-        "fields": " ".join(f"{k}:{getattr(v, 'dtype', 'str')}" for k, v in batches[0].items()),
+        "fields": " ".join(f"{k}:{type_of(v)}" for k, v in batches[0].items()),
         "all_but_images": checksum([[contents(each[name]) for name in names] for each in batches]),
         "first_explained": explained[0],
         "all_explained": checksum(explained),

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import loaderd
 from loaderd import ops
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -40,3 +41,11 @@ def write_photos(root, count, suffix="jpg"):
         photo = make_photo(number, 90 + number * 7 % 60, 100 + number * 13 % 70)
         photo.save(folder / f"{number:04}.{suffix}", quality=90, subsampling=number % 3)
     return root
+
+
+def coco_mini(shared, *arguments, **options):
+    """Those of the file's images that are there."""
+    images = shared / "formats/coco/coco-mini/val2017"
+    file = images.parent / "annotations/instances_val2017.json"
+    data = loaderd.Coco(images, file, *arguments, **options)
+    return data.subset([n for n, name in enumerate(data._handle.names()) if Path(name).exists()])

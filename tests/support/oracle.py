@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
 
@@ -18,6 +18,8 @@ def folder_of(root, transform=None, **arguments):
 
 def to_torchvision(description):
     arguments = {k: v for k, v in description.items() if k not in ("op", "seed")}
+    if "policy" in arguments:
+        arguments["policy"] = v2.AutoAugmentPolicy(arguments["policy"])
     return getattr(v2, description["op"])(**arguments)
 
 
@@ -42,13 +44,13 @@ def assert_same_bits(array, expected, context=""):
     assert wrong == 0, f"{wrong} of {found.size} bytes differ: {context}"
 
 
-def assert_matches(data, indices=None, **key):
+def assert_matches(data, indices=None, mode="RGB", **key):
     """Each sample has torchvision's bits."""
     transform = data.description["transform"]
     for index in range(len(data)) if indices is None else indices:
         drawn = data.explain(index, **key)
         with Image.open(drawn["source"]) as image:
-            expected = replay(transform, drawn["ops"], image.convert("RGB"))
+            expected = replay(transform, drawn["ops"], image.convert(mode))
         found = data.sample(index, **key)["image"]
         if any(op.get("channels_last") for op in transform):
             found = found.transpose(2, 0, 1)
@@ -77,6 +79,8 @@ def _replay_op(description, drawn, image, overrides):
         return _normalize(image, **description)
     if name == "ResizeWithPad":
         return _resize_with_pad(image, **description | overrides)
+    if name == "PillowBlur":
+        return image.filter(ImageFilter.GaussianBlur(drawn["radius"]))
     if name == "Pad":
         image, description = _crop_by_negative_padding(image, description)
     transform = to_torchvision(description)
@@ -84,13 +88,13 @@ def _replay_op(description, drawn, image, overrides):
         transform.interpolation = overrides["interpolation"]
     if "fill" in overrides:
         transform._fill = {"others": overrides["fill"]}
-    if name in ("RandAugment", "TrivialAugmentWide"):
+    if name in ("AutoAugment", "RandAugment", "TrivialAugmentWide"):
         for change in drawn["ops"]:
             image = transform._apply_image_or_video_transform(
                 image, change["op"], change["magnitude"], transform.interpolation, transform._fill
             )
         return image
-    return transform.transform(image, _parameters(transform, drawn))
+    return transform.transform(image, parameters(transform, drawn, F.get_dimensions(image)[0]))
 
 
 def _crop_by_negative_padding(image, description):
@@ -100,22 +104,35 @@ def _crop_by_negative_padding(image, description):
     return image, description | {"padding": np.maximum(sides, 0).tolist()}
 
 
-def _parameters(transform, drawn):
+def parameters(transform, drawn, channels=3):
     """`drawn` in the form of the transform's `make_params`."""
     match drawn["op"]:
         case "RandomCrop":
             return drawn | {"needs_pad": True, "needs_crop": True}
-        case "RandomShortestSize":
+        case "RandomShortestSize" | "RandomResize" | "ScaleJitter":
             return {"size": (drawn["height"], drawn["width"])}
         case "RandomGrayscale":
-            return {"num_input_channels": 3}
+            return {"num_input_channels": channels}
+        case "RandomPerspective":
+            return {"coefficients": drawn["coefficients"]}
+        case "GaussianBlur":
+            return {"sigma": [drawn["sigma"]] * 2}
+        case "RandomChannelPermutation":
+            return {"permutation": drawn["permutation"] if channels == 3 else [0]}
+        case "RandomPhotometricDistort":
+            order = drawn.get("permutation") if channels == 3 else None
+            factors = {f"{name}_factor": drawn.get(name) for name in JITTERS}
+            return factors | {
+                "contrast_before": drawn["contrast_before"],
+                "channel_permutation": order,
+            }
         case "ColorJitter":
             factors = {f"{name}_factor": drawn.get(name) for name in JITTERS}
             return factors | {"fn_idx": [JITTERS.index(name) for name in drawn["order"]]}
         case "RandomErasing":
             box = {"i": drawn["top"], "j": drawn["left"], "h": drawn["height"], "w": drawn["width"]}
             return box | {"v": torch.tensor(transform.value)[:, None, None]}
-    return {name: value for name, value in drawn.items() if name != "op"}
+    return {name: value for name, value in drawn.items() if name not in ("op", "applied", "view")}
 
 
 def _normalize(image, mean, std, dtype="float32", scaling="divide", **_):
@@ -123,7 +140,9 @@ def _normalize(image, mean, std, dtype="float32", scaling="divide", **_):
         scaled = F.pil_to_tensor(image).float().div(255)  # as ToTensor
     else:
         scaled = v2.ToDtype(torch.float32, scale=True)(F.pil_to_tensor(image))
-    return v2.Normalize(mean, std)(scaled).to(getattr(torch, dtype))
+    return v2.Normalize(np.ravel(mean).tolist(), np.ravel(std).tolist())(scaled).to(
+        getattr(torch, dtype)
+    )
 
 
 def _resize_with_pad(image, size, interpolation="bilinear", fill=0, centering=(0.5, 0.5), **_):

@@ -46,7 +46,7 @@ std::vector<Photo> read_photos(const std::string& folder) {
   Scratch<uint8_t> buffer;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     if (!entry.is_regular_file()) continue;
-    const Bytes bytes = File(entry.path()).read_all(buffer);
+    const Bytes bytes = open_object(entry.path())->read_all(buffer);
     if (!text_of(bytes).starts_with("\xFF\xD8")) continue;
     photos.push_back({entry.path(), {bytes.begin(), bytes.end()}});
   }
@@ -107,7 +107,7 @@ class Benchmark {
     for (size_t index = 0; index < photos_.size(); ++index) {
       const Size size = work_.decoder.open(photos_[index].bytes, false);
       const Recipe recipe = pipeline_.draw({.epoch = epoch, .index = index}, size);
-      std::span<const Step> steps = recipe.steps();
+      std::span<const PixelStep> steps = recipe.steps();
       photos_[index].window = warper.begin(fuse(size, steps), pipeline_.format(), tensors_.data());
     }
   }

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageFilter
 from torchvision.transforms import v2
 
 import loaderd
@@ -53,7 +53,7 @@ def one_file(folder: Path, transform: Any = None) -> Any:
 def plain_ops(folder: Path, image: Image.Image) -> Iterator[Case]:
     side = image.width
     sizes = [side // 8, side * 4 // 5, side * 3 // 2]
-    filters = ["nearest", "bilinear", "bicubic"]
+    filters = ["nearest", "bilinear", "bicubic", "lanczos"]
     listed: list[tuple[str, dict[str, Any]]] = [
         *(("Resize", {"size": size, "interpolation": name}) for size in sizes for name in filters),
         ("RandomHorizontalFlip", {"p": 1}),
@@ -63,6 +63,14 @@ def plain_ops(folder: Path, image: Image.Image) -> Iterator[Case]:
         ("RandomCrop", {"size": side, "padding": 4}),
         ("RandomGrayscale", {"p": 1}),
         ("RandomErasing", {"p": 1}),
+        ("Grayscale", {}),
+        ("GaussianBlur", {"kernel_size": 23, "sigma": 2}),
+        ("RandomInvert", {"p": 1}),
+        ("RandomPhotometricDistort", {"p": 1}),
+        ("RandomZoomOut", {"side_range": [2, 2], "p": 1}),
+        ("RandomRotation", {"degrees": [30, 30], "expand": True}),
+        ("RandomAffine", {"degrees": [0, 0], "scale": [1.3, 1.3]}),
+        *(("RandomPerspective", {"p": 1, "interpolation": name}) for name in filters[:3]),
         ("ColorJitter", {"hue": 0.1}),
         ("ColorJitter", {"brightness": 0.4, "contrast": 0.4, "saturation": 0.4, "hue": 0.1}),
     ]
@@ -70,6 +78,13 @@ def plain_ops(folder: Path, image: Image.Image) -> Iterator[Case]:
         ours = functools.partial(one_file(folder, getattr(ops, name)(**arguments)).sample, 0)
         theirs = functools.partial(getattr(v2, name)(**arguments), image)
         yield " ".join([name, *map(str, arguments.values())]), ours, theirs
+    for radius in (0.5, 2, 50):
+        ours = functools.partial(one_file(folder, ops.PillowBlur(radius)).sample, 0)
+        yield (
+            f"PillowBlur {radius}",
+            ours,
+            functools.partial(image.filter, ImageFilter.GaussianBlur(radius)),
+        )
 
 
 def float_ops(folder: Path, image: Image.Image) -> Iterator[Case]:

@@ -1,7 +1,12 @@
-"""Runs torchvision's reference recipes under loaderd and torch's DataLoader, in turns.
+"""Runs well-known training recipes under loaderd and torch's DataLoader, in turns.
 
 tools/dev run python tools/benchmark/recipes.py classification IMAGE_FOLDER
 tools/dev run python tools/benchmark/recipes.py segmentation IMAGES MASKS
+tools/dev run python tools/benchmark/recipes.py timm|dino IMAGE_FOLDER
+tools/dev run python tools/benchmark/recipes.py cifar|mnist --samples 50000
+tools/dev run python tools/benchmark/recipes.py multiscale[-masks]|lsj[-masks] IMAGES JSON
+
+If DALI is installed, it takes its turns too, with as much of a recipe as it has ops for.
 """
 
 import argparse
@@ -15,6 +20,7 @@ from typing import Any
 
 import torch
 import torchvision
+from other_recipes import MEAN, OTHER_RECIPES, STD, Loaders, link
 from PIL import Image
 from torch.utils.data import DataLoader, Dataset, default_collate
 from torchvision import tv_tensors
@@ -23,22 +29,10 @@ from torchvision.transforms import v2
 import loaderd
 from loaderd import ops
 
-MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-Loaders = dict[str, Iterable[Any]]
 DECODERS: dict[str, Callable[[str], Any]] = {
     "torch, Pillow": lambda path: Image.open(path).convert("RGB"),
     "torch, decode_image": lambda path: tv_tensors.Image(torchvision.io.decode_image(path, "RGB")),
 }
-
-
-def link(files: list[Path], folder: Path, count: int) -> None:
-    """A few files many times over, for an epoch long enough to time."""
-    if not files:
-        raise SystemExit(f"found no files to time as '{folder.name}'")
-    folder.mkdir()
-    for number in range(count):
-        file = files[number % len(files)]
-        (folder / f"{number:06}{file.suffix}").symlink_to(file.resolve())
 
 
 def to_floats() -> list[Any]:
@@ -126,9 +120,10 @@ def segmentation(paths: list[Path], root: Path, count: int, workers: int) -> Loa
 
 
 def rate(loader: Iterable[Any], count: int) -> float:
-    if isinstance(loader, loaderd.Loader):
+    ours: Any = loader
+    if hasattr(ours, "set_epoch"):
         # Drops the batches made ahead of time, while the other loaders were being timed.
-        loader.set_epoch(loader.epoch + 10)
+        ours.set_epoch(ours.epoch + 10)
     start = time.perf_counter()
     for _ in loader:
         pass
@@ -136,10 +131,10 @@ def rate(loader: Iterable[Any], count: int) -> float:
 
 
 def main() -> None:
-    recipes = {"classification": classification, "segmentation": segmentation}
+    recipes = {"classification": classification, "segmentation": segmentation, **OTHER_RECIPES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe", choices=recipes)
-    parser.add_argument("paths", type=Path, nargs="+")
+    parser.add_argument("paths", type=Path, nargs="*")
     parser.add_argument("--samples", type=int, default=2048, help="in an epoch")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))

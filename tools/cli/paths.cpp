@@ -90,7 +90,8 @@ std::vector<std::string> path_arguments(const Json& kind) {
   for (const Json& known : catalog["datasets"].items()) {
     if (known["name"] != kind) continue;
     for (const Json& parameter : known["parameters"].items()) {
-      if (parameter["takes"].text().starts_with("path")) names.push_back(parameter["name"].text());
+      const std::string takes = parameter["takes"].text();
+      if (takes.starts_with("path") || takes == "array") names.push_back(parameter["name"].text());
     }
   }
   return names;

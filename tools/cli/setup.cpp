@@ -149,13 +149,23 @@ Setup Setup::read(const Flags& flags, uint32_t photo_count) {
 
 Json Setup::batch_size(const Dataset& dataset, uint64_t usual) const {
   if (!options["batch_size"].is_null()) return options["batch_size"];
+  const Json info = Json::parse(dataset.info());
+  if (const uint64_t group = info["group_size"].count(); group > 0) return std::min(usual, group);
+  // Detection trains on few, large images.
+  constexpr uint64_t kUsualWithBoxes = 8;
+  const auto is_boxes = [](const Json& field) { return field["kind"] == "boxes"; };
+  if (std::ranges::any_of(info["fields"].items(), is_boxes))
+    return std::min(usual, kUsualWithBoxes);
   return can_batch(dataset) ? usual : 1;
 }
 
 bool can_batch(const Dataset& dataset) {
-  return std::ranges::none_of(Json::parse(dataset.info())["fields"].items(), [](const Json& field) {
-    return field["kind"] == "image" && field["shape"].is_null();
-  });
+  const Json info = Json::parse(dataset.info());
+  return info["group_size"].count() > 0 ||
+         std::ranges::none_of(info["fields"].items(), [](const Json& field) {
+           return field["kind"] == "image" && field["shape"].is_null() &&
+                  !field["by_sample"].is_true();
+         });
 }
 
 Json alone(const Json& options) {
@@ -186,7 +196,9 @@ Json change_parts(const Json& description, const std::function<Json(const Json&)
 }
 
 std::vector<Json> parts_of(const Json& description) {
-  if (description["dataset"] == "balance") return parts_of(description["data"]);
+  if (description["dataset"] == "balance" || description["dataset"] == "buckets") {
+    return parts_of(description["data"]);
+  }
   if (description["dataset"] != "mix" || description["datasets"].items().empty()) {
     return {description};
   }

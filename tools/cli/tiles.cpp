@@ -4,6 +4,7 @@
 #include <cmath>
 #include <mdspan>
 #include <numbers>
+#include <ranges>
 
 #include "terminal.hpp"
 #include "values.hpp"
@@ -26,25 +27,41 @@ Rgb hue(double turns) {
   return color;
 }
 
-std::vector<double> row_values(Tensor tensor, int64_t row) {
+Tensor row_of(Tensor tensor, int64_t row) {
   tensor.bytes /= tensor.dimensions()[0];
   tensor.data = static_cast<char*>(tensor.data) + row * tensor.bytes;
-  return values_of(tensor);
+  ++tensor.shape;
+  --tensor.rank;
+  return tensor;
 }
 
-Json find_normalize(const Json& part) {
-  for (const Json& op : part["transform"].items()) {
-    if (op["op"] == "Normalize") return op;
+std::vector<Tensor> all_of_kind(const Batch& batch, std::string_view kind) {
+  std::vector<Tensor> found;
+  for (const auto [number, tensor] : std::views::enumerate(batch.tensors())) {
+    if (batch.meaning(number).kind == kind) found.push_back(tensor);
   }
-  return Json::object({{"mean", 0.0}, {"std", 1 / 255.0}});
+  return found;
 }
 
-Picture draw_image(const Tensor& images, bool channels_last, int64_t row, const Json& normalize) {
-  const std::span<const int64_t> sides = images.dimensions().subspan(channels_last ? 1 : 2);
+// Null if there is none.
+Json find_normalize(const Json& transform, size_t view) {
+  for (const Json& op : transform.items()) {
+    const Json found =
+        op["op"] == "Views" ? find_normalize(op["views"].items().at(view), view) : op;
+    if (found["op"] == "Normalize") return found;
+  }
+  return {};
+}
+
+Picture draw_image(const Tensor& tensor, Json normalize) {
+  const bool channels_last = normalize["channels_last"].is_true();
+  if (normalize.is_null()) normalize = Json::object({{"mean", 0.0}, {"std", 1 / 255.0}});
+  const std::span<const int64_t> sides = tensor.dimensions().subspan(channels_last ? 0 : 1);
+  const int64_t channels = tensor.dimensions()[channels_last ? 2 : 0];
   Picture picture(static_cast<int>(sides[1]), static_cast<int>(sides[0]));
-  const std::vector<double> values = row_values(images, row);
-  const std::dextents<size_t, 3> shape(3, sides[0], sides[1]);
-  const auto strides = channels_last ? std::array<int64_t, 3>{1, 3 * sides[1], 3}
+  const std::vector<double> values = values_of(tensor);
+  const std::dextents<size_t, 3> shape(channels, sides[0], sides[1]);
+  const auto strides = channels_last ? std::array<int64_t, 3>{1, channels * sides[1], channels}
                                      : std::array<int64_t, 3>{sides[0] * sides[1], sides[1], 1};
   const std::mdspan image(values.data(), std::layout_stride::mapping(shape, strides));
   const std::vector<Json> means = normalize["mean"].items();
@@ -54,7 +71,7 @@ Picture draw_image(const Tensor& images, bool channels_last, int64_t row, const 
     const double deviation = deviations[channel % deviations.size()].number();
     for (int y = 0; y < picture.height(); ++y) {
       for (int x = 0; x < picture.width(); ++x) {
-        picture.at(x, y)[channel] = to_level(image[channel, y, x] * deviation + mean);
+        picture.at(x, y)[channel] = to_level(image[channel % channels, y, x] * deviation + mean);
       }
     }
   }
@@ -74,6 +91,53 @@ Picture overlay(Picture picture, const std::vector<double>& mask, double ignored
     }
   }
   return picture;
+}
+
+// Each pixel gets the number, from 1, of the last object that covers it.
+std::vector<double> flatten_masks(const Tensor& masks, size_t pixels) {
+  std::vector<double> numbers(pixels);
+  const auto* covered = static_cast<const uint8_t*>(masks.data);
+  for (int64_t object = 1; object <= masks.dimensions()[0]; ++object) {
+    for (double& number : numbers) number = *covered++ != 0 ? static_cast<double>(object) : number;
+  }
+  return numbers;
+}
+
+// Boxes and keypoints go on the image, and masks beside it. An object has one colour in both.
+std::vector<Picture> draw_objects(const Batch& batch, int64_t row, const Picture& image) {
+  std::vector<Picture> tiles{image.fitted(kTileSide)};
+  Picture& tile = tiles.front();
+  const double scale = 1.0 * tile.width() / image.width();
+  const auto fill = [&](double left, double top, double right, double bottom, size_t object) {
+    const auto pixel = [&](double place, int length) {
+      return std::clamp(static_cast<int>(place * scale), 0, length - 1);
+    };
+    for (int y = pixel(top, tile.height()); y <= pixel(bottom, tile.height()); ++y) {
+      for (int x = pixel(left, tile.width()); x <= pixel(right, tile.width()); ++x) {
+        tile.at(x, y) = hue(object * std::numbers::phi);
+      }
+    }
+  };
+  const std::vector<double> boxes = values_of(all_of_kind(batch, "boxes")[row]);
+  for (size_t object = 0; object < boxes.size() / 4; ++object) {
+    const double* box = &boxes[4 * object];
+    for (const double x : {box[0], box[2]}) fill(x, box[1], x, box[3], object);
+    for (const double y : {box[1], box[3]}) fill(box[0], y, box[2], y, object);
+  }
+  if (const std::vector<Tensor> all = all_of_kind(batch, "keypoints"); !all.empty()) {
+    const std::vector<double> points = values_of(all[row]);
+    for (size_t at = 0; at < points.size(); at += 3) {
+      if (points[at + 2] == 0) continue;
+      const double reach = 1 / scale;
+      fill(points[at] - reach, points[at + 1] - reach, points[at] + reach, points[at + 1] + reach,
+           at / 3 / all[row].dimensions()[1]);
+    }
+  }
+  if (const std::vector<Tensor> all = all_of_kind(batch, "mask"); !all.empty()) {
+    const size_t pixels = static_cast<size_t>(image.width()) * image.height();
+    tiles.push_back(overlay(image, flatten_masks(all[row], pixels), -1).fitted(kTileSide));
+  }
+  return tiles;
 }
 
 // `coords` has rows of the sample's number, x, y and z. Both views share one scale, and the colour
@@ -116,14 +180,20 @@ std::vector<Picture> draw_tiles(const Batch& batch, int64_t row, const Json& par
   if (const auto coords = find_kind(batch, "points")) {
     return draw_cloud(values_of(tensors[*coords]), row);
   }
-  const auto images = find_kind(batch, "image");
-  if (!images) fail("a {} has neither images nor points to draw", part["dataset"].text());
-  const Picture image = draw_image(tensors[*images], batch.meaning(*images).channels_last != 0, row,
-                                   find_normalize(part));
+  const std::vector<Tensor> images = all_of_kind(batch, "image");
+  if (images.empty()) fail("a {} has neither images nor points to draw", part["dataset"].text());
+  const bool by_sample = images.front().rank == 3;
+  const auto draw_view = [&](size_t view) {
+    return draw_image(by_sample ? images[row] : row_of(images[view], row),
+                      find_normalize(part["transform"], view));
+  };
+  const Picture image = draw_view(0);
+  if (find_kind(batch, "boxes")) return draw_objects(batch, row, image);
   std::vector<Picture> tiles{image.fitted(kTileSide)};
+  while (tiles.size() < images.size()) tiles.push_back(draw_view(tiles.size()).fitted(kTileSide));
   if (const auto masks = find_kind(batch, "mask")) {
     const Json ignored = part["ignore_index"];
-    tiles.push_back(overlay(image, row_values(tensors[*masks], row),
+    tiles.push_back(overlay(image, values_of(row_of(tensors[*masks], row)),
                             ignored.is_null() ? kDefaultIgnoreIndex : ignored.number())
                         .fitted(kTileSide));
   }

@@ -10,7 +10,7 @@ constexpr uint64_t kGrowthBytes = uint64_t{64} << 10;
 }  // namespace
 
 TensorRecord TensorRecord::describe(const Field& field, const Shape& shape) {
-  TensorRecord record{{}, field.kind, field.channels_last, field.dtype, shape};
+  TensorRecord record{{}, field.kind, field.channels_last, field.in_list, field.dtype, shape};
   const std::string& name = field.name;
   if (name.size() >= record.name.size()) {
     fail(ErrorKind::argument, "the field name '{}' is longer than {} bytes", name,

@@ -35,6 +35,7 @@ struct TensorRecord {
   std::array<char, 64> name{};
   FieldKind kind{};
   bool channels_last = false;
+  bool in_list = false;
   DType dtype;
   Shape shape;
   Extent data;
@@ -42,7 +43,11 @@ struct TensorRecord {
   // With no data yet.
   static TensorRecord describe(const Field& field, const Shape& shape);
   Field field() const {
-    return {.name = name.data(), .kind = kind, .dtype = dtype, .channels_last = channels_last};
+    return {.name = name.data(),
+            .kind = kind,
+            .dtype = dtype,
+            .channels_last = channels_last,
+            .in_list = in_list};
   }
 };
 

@@ -13,16 +13,18 @@ Element* allocate(TensorRecord& tensor, Slot& slot) {
 
 void add_parameters(std::span<const Mixing> mixings, std::vector<TensorRecord>& tensors,
                     Slot& slot) {
-  const int64_t count = std::ssize(mixings);
+  std::vector<Mixing::Share> shares;
+  for (const Mixing& mixing : mixings) shares.append_range(mixing.shares);
+  const int64_t count = std::ssize(shares);
   auto* weight = allocate<double>(tensors.emplace_back(TensorRecord::describe(
                                       {"mix_weight", FieldKind::draws, kFloat64}, {count})),
                                   slot);
   auto* sides = allocate<int64_t>(tensors.emplace_back(TensorRecord::describe(
                                       {"mix_box", FieldKind::draws, kInt64}, {count, 4})),
                                   slot);
-  for (const Mixing& mixing : mixings) {
-    *weight++ = mixing.weight;
-    const Box box = mixing.box.value_or(Box{});
+  for (const Mixing::Share& share : shares) {
+    *weight++ = share.weight;
+    const Box box = share.box.value_or(Box{});
     for (const int side : {box.top, box.left, box.height, box.width}) *sides++ = side;
   }
 }

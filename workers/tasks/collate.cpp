@@ -25,7 +25,8 @@ TensorRecord stack(const Dataset& dataset, size_t field, Slot& slot) {
     fail(ErrorKind::data,
          "'{}' has shape {} in {} and {} in {}, so they cannot share a batch; end the transform "
          "with "
-         "an op that fixes the size, such as Resize((h, w)) or CenterCrop, or use batch_size=1",
+         "an op that fixes the size, such as Resize((h, w)) or CenterCrop, or use buckets or "
+         "batch_size=1",
          batch.name.data(), batch.shape.to_string(), name_of(dataset, samples.front()),
          tensor_of(sample).shape.to_string(), name_of(dataset, sample));
   }
@@ -38,6 +39,16 @@ TensorRecord stack(const Dataset& dataset, size_t field, Slot& slot) {
     row = std::copy(bytes.begin(), bytes.end(), row);
   }
   return batch;
+}
+
+std::vector<TensorRecord> list(const Field& field, size_t number, Slot& slot) {
+  std::vector<TensorRecord> items;
+  for (const SampleRecord& sample : slot.samples()) {
+    const TensorRecord& own = slot.view<TensorRecord>(sample.outcome.tensors)[number];
+    items.emplace_back(TensorRecord::describe(field.as_item(items.size()), own.shape)).data =
+        own.data;
+  }
+  return items;
 }
 
 TensorRecord join(const Dataset& dataset, size_t field, Join how, Slot& slot) {
@@ -58,6 +69,10 @@ void collate(const Dataset& dataset, std::span<const Field> fields, const BatchT
   std::vector<TensorRecord> tensors;
   tensors.reserve(fields.size());
   for (size_t field = 0; field < fields.size(); ++field) {
+    if (fields[field].join == Join::list) {
+      tensors.append_range(list(fields[field], field, slot));
+      continue;
+    }
     tensors.push_back(fields[field].shape ? fixed[field]
                                           : join(dataset, field, fields[field].join, slot));
   }

@@ -46,6 +46,7 @@ class SlotWriter final : public SampleWriter {
 };
 
 // A batch op needs the finished images, and only a fixed shape is known to suit the whole batch.
+// The kernels make one RGB image of a sample.
 std::optional<size_t> find_field_to_stage(std::span<const Field> fields,
                                           const ProducerOptions& options) {
   if (!options.make_stager || options.batch_transform ||
@@ -53,7 +54,10 @@ std::optional<size_t> find_field_to_stage(std::span<const Field> fields,
     return std::nullopt;
   }
   const auto image = std::ranges::find(fields, FieldKind::image, &Field::kind);
-  return image->shape ? std::optional<size_t>(image - fields.begin()) : std::nullopt;
+  if (!image->shape || image->in_list) return std::nullopt;
+  const std::span<const int64_t> sides = image->shape->dimensions();
+  const bool is_rgb = (image->channels_last ? sides.back() : sides.front()) == kChannels;
+  return is_rgb ? std::optional<size_t>(image - fields.begin()) : std::nullopt;
 }
 
 }  // namespace

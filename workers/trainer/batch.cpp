@@ -1,6 +1,7 @@
 #include "workers/trainer/batch.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace loaderd {
 namespace {
@@ -39,11 +40,19 @@ Batch unpack(SlotStore& store, uint32_t number, size_t padding) {
   // One mapping of all that is in use, which a lease can then keep.
   const uint64_t used = slot.view<uint8_t>({0, slot.header().used}).size();
 
+  // A list counts as one tensor, as its items would if they were stacked.
+  std::array<uint64_t, kFieldKindNames.size()> list_bytes{};
+  for (const TensorRecord& record : slot.result()) {
+    if (record.in_list) list_bytes[std::to_underlying(record.kind)] += record.data.bytes;
+  }
+
   Batch batch;
   std::shared_ptr<void> lease;
   for (const TensorRecord& record : slot.result()) {
     const std::span<uint8_t> bytes = slot.view<uint8_t>(record.data);
-    const bool large = bytes.size() >= std::max(kSmallBytes, used / kMaxSlotToTensor);
+    const uint64_t share =
+        record.in_list ? list_bytes[std::to_underlying(record.kind)] : bytes.size();
+    const bool large = bytes.size() >= kSmallBytes && share >= used / kMaxSlotToTensor;
     if (large && !lease) lease = store.lend(number);
     if (large && lease) {
       batch.push_back({record.field(), record.shape, bytes.data(), lease});

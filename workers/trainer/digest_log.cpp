@@ -81,7 +81,7 @@ std::shared_ptr<const std::string> claim(const std::string& path, const Identity
 // The digests are taken before it, so only this shows that it has changed.
 std::string fingerprint_batch_transform(const ProducerOptions& options) {
   if (!options.batch_transform) return "none";
-  return to_hex(Pipeline(*options.batch_transform, Subject::batch).fingerprint());
+  return to_hex(Pipeline(*options.batch_transform, {Subject::batch}).fingerprint());
 }
 
 std::string step_line(const DigestLog::Step& step, std::span<const SampleRecord> samples) {

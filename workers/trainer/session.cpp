@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loader/base/hash.hpp"
+#include "loader/base/log.hpp"
 #include "loader/image/pixels/simd.hpp"
 #include "workers/trainer/failure.hpp"
 
@@ -13,6 +14,17 @@ Sharding complete_sharding(const Options& options, const Plan& plan) {
   Sharding sharding = options.sharding;
   sharding.length = plan.length();
   sharding.pad = options.pad.value_or(plan.shuffled() ? Pad::starved_ranks : Pad::never);
+  sharding.groups = plan.groups();
+  if (sharding.groups.size == 0) return sharding;
+  // A rank cannot sit out a step in the middle of an epoch.
+  if (sharding.pad == Pad::never) sharding.pad = Pad::starved_ranks;
+  if (const uint64_t step = sharding.batch_size * sharding.world_size;
+      sharding.groups.size % step != 0) {
+    log::warning(
+        "the buckets' group_size of {} is no multiple of batch_size times world_size, which is {}, "
+        "so each group ends in a short step",
+        sharding.groups.size, step);
+  }
   return sharding;
 }
 
@@ -44,10 +56,12 @@ Session::Session(SharedDataset dataset, Options options, Backend backend,
       statistics_(options_, /*in_python=*/!backend_.is_native),
       prefetcher_(backend_.prefetcher) {
   check_batch_fits(backend_.prefetcher.fields, std::min(sharding_.batch_size, sharding_.length));
-  if (options_.sampler && (plan_->shuffled() || sharding_.world_size > 1)) {
-    fail(ErrorKind::argument,
-         "a sampler decides the order by itself, so it cannot be combined with shuffling, sharding "
-         "or a mixture");
+  if (options_.sampler &&
+      (plan_->shuffled() || sharding_.world_size > 1 || sharding_.groups.size > 0)) {
+    fail(
+        ErrorKind::argument,
+        "a sampler decides the order by itself, so it cannot be combined with shuffling, sharding, "
+        "buckets or a mixture");
   }
   if (options_.device) delivery_ = make_delivery(options_, backend_, prefetcher_);
   if (options_.digest_log) digest_log_.emplace(options_, shared_, backend_.is_native, identity());
@@ -236,11 +250,7 @@ void Session::push_end() {
   if (steps_.empty()) cursor_.complete();
 }
 
-uint64_t Session::steps_left() const {
-  Sharding rest = sharding_;
-  rest.length -= std::min(rest.length, cursor_.place().position);
-  return rest.steps();
-}
+uint64_t Session::steps_left() const { return sharding_.steps(cursor_.place().position); }
 
 void Session::seek(Place place) {
   drop_all_steps();

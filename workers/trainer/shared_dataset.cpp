@@ -22,7 +22,8 @@ shm::Segment share(Bytes index) {
   return segment;
 }
 
-shm::Segment write_index(std::string_view description, std::span<const SharedDataset> opened) {
+shm::Segment write_index(std::string_view description, std::span<const SharedDataset> opened,
+                         std::optional<Bytes> pixels) {
   IndexWriter index;
   std::vector<Bytes> parts;
   for (const SharedDataset& part : opened) {
@@ -31,6 +32,7 @@ shm::Segment write_index(std::string_view description, std::span<const SharedDat
     parts.push_back(reader.rest());
   }
   index.opened_parts = parts;
+  index.given_pixels = pixels;
   const Value parsed = parse(description);
   index.add_text(description);
   build_index(parsed, index);
@@ -40,8 +42,9 @@ shm::Segment write_index(std::string_view description, std::span<const SharedDat
 }  // namespace
 
 SharedDataset SharedDataset::build(std::string_view description,
-                                   std::span<const SharedDataset> opened) {
-  shm::Segment index = write_index(description, opened);
+                                   std::span<const SharedDataset> opened,
+                                   std::optional<Bytes> pixels) {
+  shm::Segment index = write_index(description, opened, pixels);
   // The listing's many small strings would otherwise stay in the trainer's heap.
   if (index.size() > kLargeIndexBytes) malloc_trim(0);
   return open(std::move(index));

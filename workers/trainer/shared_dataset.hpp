@@ -18,9 +18,10 @@ struct SharedDataset {
   Bytes index_bytes;
 
   // Looks at the files, except for those of parts that are open. `opened` has the description's
-  // own parts in turn, with an empty one for any other.
+  // own parts in turn, with an empty one for any other. `pixels` are those of Arrays in memory.
   static SharedDataset build(std::string_view description,
-                             std::span<const SharedDataset> opened = {});
+                             std::span<const SharedDataset> opened = {},
+                             std::optional<Bytes> pixels = {});
   // From a copy of another's index.
   static SharedDataset copy(Bytes index);
   // Reads only the segment.

@@ -66,6 +66,7 @@ typedef struct {
   /* "image", "mask", "points", "label", "text", "draws", "bookkeeping" or "array". Never freed. */
   const char* kind;
   int32_t channels_last; /* not 0 for an image whose channels are its last dimension */
+  int32_t in_list;       /* not 0 for one of a list, whose names end in .0, .1 and so on */
 } loaderd_meaning;
 
 /* The number of tensors; 0 for NULL. */
@@ -164,6 +165,11 @@ loaderd_status loaderd_dataset_from_callback_as(uint64_t length, const loaderd_f
 loaderd_status loaderd_random_bits(const loaderd_key* key, const char* name, uint64_t* words,
                                    size_t count);
 
+/* For a description of Arrays whose "images" are {"shape": [count, height, width, channels]}. The
+ * dataset keeps a copy of `pixels`. */
+loaderd_status loaderd_dataset_from_pixels(const char* description, const void* pixels,
+                                           size_t bytes, loaderd_dataset** dataset);
+
 /* Pipelines: ops that you call, as from a callback */
 
 typedef struct loaderd_pipeline loaderd_pipeline;
@@ -182,7 +188,8 @@ typedef struct {
 /* `description` is a JSON list of ops, or an object such as {"transform": [], "exif": true}. */
 loaderd_status loaderd_pipeline_open(const char* description, loaderd_pipeline** pipeline);
 void loaderd_pipeline_close(loaderd_pipeline* pipeline);
-/* A batch with one tensor, "image": what a dataset with these ops gives for this file and key. */
+/* A batch with the tensor "image", or one for each view: what a dataset with these ops gives for
+ * this file and key. */
 loaderd_status loaderd_pipeline_apply(const loaderd_pipeline* pipeline, const loaderd_image* image,
                                       const loaderd_key* key, loaderd_batch** sample);
 /* A list of each op's drawn parameters. */

@@ -131,17 +131,18 @@ loaderd_status loaderd_dataset_from_index(const void* index, size_t bytes,
                                           loaderd_dataset** dataset);
 /* A change to an image, in Pillow's terms. */
 typedef struct {
-  enum { LOADERD_CROP, LOADERD_RESIZE, LOADERD_FLIP } kind;
-  /* Left, top, right and bottom; width, height and 0 to 2 for nearest, bilinear and bicubic; or
-   * whether to flip horizontally, and vertically. */
-  int32_t values[4];
+  enum { LOADERD_CROP, LOADERD_RESIZE, LOADERD_FLIP, LOADERD_TRANSFORM } kind;
+  /* A crop has left, top, right and bottom, and a flip whether it is horizontal and vertical. The
+   * others have width, height and a filter from 0 for nearest, bilinear, bicubic, Lanczos, Hamming
+   * and box. A transform goes on with its fill's three levels and a perspective's coefficients. */
+  double values[14];
 } loaderd_step;
 
 typedef struct {
   const loaderd_step* steps; /* come before the ops */
   size_t step_count;
-  /* Gives the result's memory for `tensor`, which has no `data` yet, or NULL if there is none. */
-  void* (*place)(void* context, const loaderd_tensor* tensor, int32_t channels_last);
+  /* Gives the memory for `tensor`, which has no `data` yet, or NULL if there is none. */
+  void* (*place)(void* context, const loaderd_tensor* tensor, const loaderd_meaning* meaning);
   void* context;
 } loaderd_rendering;
 
@@ -149,8 +150,9 @@ typedef struct {
 loaderd_status loaderd_pipeline_render(const loaderd_pipeline* pipeline, const loaderd_image* image,
                                        const loaderd_key* key, const loaderd_rendering* rendering,
                                        int32_t* in_lanes);
-/* Not 0 for a baseline JPEG with all its markers, which libjpeg would not refuse. */
-int32_t loaderd_is_plain_jpeg(const void* file, size_t bytes);
+/* Not 0 for a baseline JPEG with all its markers, which libjpeg would not refuse. `size` then gets
+ * its width and height. */
+int32_t loaderd_is_plain_jpeg(const void* file, size_t bytes, int32_t size[2]);
 /* The hash of digests, continued from `previous`. */
 uint64_t loaderd_hash(uint64_t previous, const void* data, size_t bytes);
 /* The rank and world size that torchrun, Slurm or MPI gave this process, or 0 and 1. */

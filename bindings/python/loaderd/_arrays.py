@@ -1,5 +1,6 @@
 """The library's tensors as NumPy arrays, or on a GPU as DeviceArrays."""
 
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from loaderd import _native
@@ -8,11 +9,22 @@ from loaderd._device_array import DeviceArray
 Arrays = dict[str, Any]
 
 
-def to_arrays(tensors: list[_native.Tensor]) -> Arrays:
-    return {
-        tensor.name: _to_array(tensor) if tensor.device is None else DeviceArray(tensor, _to_array)
-        for tensor in tensors
-    }
+def to_arrays(tensors: Sequence[_native.Tensor]) -> Arrays:
+    return by_name(
+        tensors,
+        lambda each: _to_array(each) if each.device is None else DeviceArray(each, _to_array),
+    )
+
+
+def by_name(tensors: Iterable[_native.Tensor], convert: Callable[[_native.Tensor], Any]) -> Arrays:
+    """The items of a list are gathered under its name."""
+    arrays: Arrays = {}
+    for tensor in tensors:
+        if tensor.in_list:
+            arrays.setdefault(tensor.name.rpartition(".")[0], []).append(convert(tensor))
+        else:
+            arrays[tensor.name] = convert(tensor)
+    return arrays
 
 
 def _to_array(tensor: _native.Tensor) -> Any:

@@ -12,6 +12,7 @@ from loaderd._arrays import Arrays, to_arrays
 from loaderd._description import Described, make_classes, to_count, to_json, to_plain
 from loaderd._errors import ArgumentError, SampleIndexError
 from loaderd._listing import Listing
+from loaderd._pixel_arrays import take_pixels
 from loaderd._python_parts import MIXTURES, refuse_path, stand_in_for_python_parts
 
 # torch's wrappers and samplers take a native dataset, but are annotated as taking only their own.
@@ -31,7 +32,13 @@ class Dataset(Described, _Indexed):
     python_parts: Sequence[Any] = ()
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        arguments = self._bind(args, kwargs)
+        arguments = self._name(args, kwargs)
+        pixels = take_pixels(arguments) if self._kind() == "Arrays" else None
+        arguments = self._to_json_names(arguments)
+        if pixels is not None:
+            self.description = {self._KEY: self._kind(), **to_plain(arguments)}
+            self._handle = _native.Dataset.from_pixels(to_json(self.description), pixels)
+            return
         self.python_parts = stand_in_for_python_parts(self._kind(), arguments)
         parts = [arguments["data"]] if "data" in arguments else arguments.get("datasets", ())
         opened = [part._handle if isinstance(part, Dataset) else None for part in parts]

@@ -31,11 +31,14 @@ class Described:
     description: dict[str, Any]
 
     @classmethod
-    def _bind(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    def _name(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         try:
-            arguments = cls.__signature__.bind(*args, **kwargs).arguments
+            return cls.__signature__.bind(*args, **kwargs).arguments
         except TypeError as error:
             raise _SignatureError(f"{cls._kind()}{cls.__signature__}: {error}") from None
+
+    @classmethod
+    def _to_json_names(cls, arguments: dict[str, Any]) -> dict[str, Any]:
         for name, value in arguments.items():
             if name not in ("dataset", "datasets"):
                 _refuse_bulk(f"{cls._kind()}: {name}", value)
@@ -63,7 +66,8 @@ def _refuse_bulk(name: str, value: Any) -> None:
     if len(shape) > 1 and not (isinstance(value, list | tuple) and math.prod(shape) < _FEW_ITEMS):
         raise ArgumentError(
             f"{name} cannot be a {type(value).__name__} of shape {shape}; it takes no table or "
-            "pixels. For samples in memory, give loaderd.torch.DataLoader a torch Dataset"
+            "pixels. For images in memory, use loaderd.Arrays, and for other samples give "
+            "loaderd.torch.DataLoader a torch Dataset"
         )
     if shape and shape[0] > _MAX_ITEMS:
         raise ArgumentError(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from loaderd import _native
 from loaderd._errors import StorageError
+from loaderd._pixel_arrays import has_pixels_in_memory
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,10 @@ class Listing:
         return Listing(dataset.index(), _fingerprint(dataset), _here())
 
     def open(self, description: str) -> _native.Dataset:
-        if self.origin == _here():
+        is_same_release = self.origin[1] == _native.version()
+        if self.origin == _here() or (
+            is_same_release and has_pixels_in_memory(json.loads(description))
+        ):
             return _native.Dataset.from_index(self.index)
         dataset = _native.Dataset(description)
         if _fingerprint(dataset) != self.fingerprint:

@@ -6,6 +6,7 @@ import json
 import os
 import random
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,14 @@ import numpy as np
 from loaderd import _native
 from loaderd._description import to_count, to_json, to_plain
 from loaderd._errors import ArgumentError, DataError
-from loaderd._pixels import Allocate, Pixels, allocate_array
+from loaderd._pixels import Allocate, Pixels, allocate_array, pixels_of
 
 # The library's own limit for a sample's file.
 _MAX_FILE_BYTES = 1 << 30
 
 
 class Pipeline:
-    """Turns an image into an array, as a native dataset with this `transform` would.
+    """Turns an image into an array, or its views, as a dataset with this `transform` would.
 
     The image is a path, a file's bytes, an open file, a PIL image or a uint8 array of shape
     (height, width, channels). `channels_last` gives that layout when no op is `Normalize`.
@@ -33,9 +34,10 @@ class Pipeline:
         exif: bool = False,
         load_truncated: bool = False,
         channels_last: bool = False,
+        mode: str = "RGB",
     ) -> None:
         options = {"exif": exif, "load_truncated": load_truncated, "channels_last": channels_last}
-        self.__setstate__(to_plain({"transform": transform, **options}))
+        self.__setstate__(to_plain({"transform": transform, "mode": mode, **options}))
 
     def __call__(self, image: Any, seed: int | None = None) -> Any:
         """With no `seed`, the draws follow torch's generator if torch is in use, else `random`."""
@@ -56,7 +58,7 @@ class Pipeline:
     def __setstate__(self, description: dict[str, Any]) -> None:
         self.description = description
         self._handle = _native.Pipeline(to_json(description))
-        self._draws = _has_random_op(description["transform"])
+        self._draws = has_random_op(description["transform"])
 
     def _render(self, image: Any, seed: int | None, allocate: Allocate) -> Any:
         if seed is None:
@@ -92,9 +94,7 @@ class Pipeline:
             from PIL import ImageOps
 
             image = ImageOps.exif_transpose(image)
-        image = image if image.mode == "RGB" else image.convert("RGB")
-        # Pillow keeps four bytes a pixel, so this is a plain copy.
-        return Pixels(image.tobytes("raw", "RGBX"), (image.height, image.width, 4, False))
+        return pixels_of(image)
 
 
 def is_file(image: Any) -> bool:
@@ -152,6 +152,14 @@ def _random_ops() -> set[str]:
     return {kind["name"] for kind in kinds if any(p["name"] == "seed" for p in kind["parameters"])}
 
 
-def _has_random_op(transform: Any) -> bool:
-    steps = transform if isinstance(transform, list) else [transform]
-    return any(step is not None and step["op"] in _random_ops() for step in steps)
+def has_random_op(transform: Any) -> bool:
+    return not _random_ops().isdisjoint(op_names(transform))
+
+
+def op_names(transform: Any) -> Iterator[str]:
+    """In a description, nested ones included."""
+    if isinstance(transform, dict):
+        yield transform["op"]
+        yield from op_names(transform.get("transforms", transform.get("views")))
+    for inner in transform if isinstance(transform, list) else ():
+        yield from op_names(inner)

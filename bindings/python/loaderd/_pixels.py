@@ -18,6 +18,15 @@ class Pixels(NamedTuple):
     layout: tuple[int, int, int, bool] | None
 
 
+def pixels_of(picture: Any) -> Pixels:
+    """Of a PIL image."""
+    if picture.mode == "L":
+        return Pixels(picture.tobytes(), (picture.height, picture.width, 1, False))
+    picture = picture if picture.mode == "RGB" else picture.convert("RGB")
+    # Pillow keeps four bytes a pixel, so this is a plain copy.
+    return Pixels(picture.tobytes("raw", "RGBX"), (picture.height, picture.width, 4, False))
+
+
 def allocate_array(code: int, bits: int, shape: tuple[int, ...], _: bool) -> tuple[Any, int]:
     if code == BFLOAT_CODE:
         import ml_dtypes  # slow to import, and only this type needs it

@@ -10,6 +10,35 @@ from loaderd._op import Op
 
 _Step = Op | Mapping[str, Any]
 
+class Arrays(Dataset):
+    """Images of one size in a uint8 array, a .npy file or an idx file, with their `labels`."""
+
+    def __init__(
+        self,
+        images: Any,
+        labels: Any | None = None,
+        transform: _Step | Iterable[_Step | Iterable[_Step]] | None = None,
+        classes: Iterable[str] | None = None,
+        mode: str | None = None,
+    ) -> None: ...
+
+class Coco(Dataset):
+    """Images with the boxes, masks and keypoints of a COCO annotation file, under one geometry."""
+
+    def __init__(
+        self,
+        images: StrOrBytesPath,
+        annotations: StrOrBytesPath,
+        transform: _Step | Iterable[_Step | Iterable[_Step]] | None = None,
+        masks: bool = False,
+        keypoints: bool = False,
+        skip_empty: bool = False,
+        swap_sides: bool = True,
+        exif: bool = False,
+        load_truncated: bool = False,
+        mode: str = "RGB",
+    ) -> None: ...
+
 class FileList(Dataset):
     """Images and labels that a CSV, TSV or text file lists."""
 
@@ -23,6 +52,7 @@ class FileList(Dataset):
         label: str | int | None = None,
         exif: bool = False,
         load_truncated: bool = False,
+        mode: str = "RGB",
     ) -> None: ...
 
 class ImageFolder(Dataset):
@@ -36,6 +66,7 @@ class ImageFolder(Dataset):
         exif: bool = False,
         extensions: Iterable[str] | None = None,
         load_truncated: bool = False,
+        mode: str = "RGB",
     ) -> None: ...
 
 class ImageList(Dataset):
@@ -50,6 +81,7 @@ class ImageList(Dataset):
         classes: Iterable[str] | None = None,
         exif: bool = False,
         load_truncated: bool = False,
+        mode: str = "RGB",
     ) -> None: ...
 
 class PointClouds(Dataset):
@@ -83,6 +115,7 @@ class RecordIO(Dataset):
         exif: bool = False,
         load_truncated: bool = False,
         allow_empty: bool = False,
+        mode: str = "RGB",
     ) -> None: ...
 
 class Segmentation(Dataset):
@@ -100,6 +133,7 @@ class Segmentation(Dataset):
         mask_suffix: str = "",
         exif: bool = False,
         load_truncated: bool = False,
+        mode: str = "RGB",
     ) -> None: ...
 
 class TFRecord(Dataset):
@@ -120,6 +154,7 @@ class TFRecord(Dataset):
         remap: Mapping[Any, int] | Iterable[int] | None = None,
         points: str | None = None,
         columns: SupportsIndex | None = None,
+        mode: str = "RGB",
     ) -> None: ...
 
 class WebDataset(Dataset):
@@ -141,6 +176,7 @@ class WebDataset(Dataset):
         remap: Mapping[Any, int] | Iterable[int] | None = None,
         points: str | None = None,
         columns: SupportsIndex | None = None,
+        mode: str = "RGB",
     ) -> None: ...
 
 class balance(Dataset):
@@ -151,6 +187,17 @@ class balance(Dataset):
         dataset: Dataset | Sized,
         weights: SupportsFloat | Iterable[SupportsFloat] | None = None,
         length: SupportsIndex | None = None,
+    ) -> None: ...
+
+class buckets(Dataset):
+    """Orders a dataset in groups of `group_size` images of one size, or of the nearest of
+    `ratios`."""
+
+    def __init__(
+        self,
+        dataset: Dataset | Sized,
+        group_size: SupportsIndex,
+        ratios: SupportsFloat | Iterable[SupportsFloat] | None = None,
     ) -> None: ...
 
 class concat(Dataset):

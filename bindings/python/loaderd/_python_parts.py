@@ -54,7 +54,7 @@ def _is_python(part: Any) -> bool:
 
 def _stand_in(part: Any) -> tuple[Any, Any]:
     """The description of a part's order, and the dataset that makes its samples."""
-    if not isinstance(part, Described) or part._kind() not in MIXTURES:
+    if not isinstance(part, Described) or part._kind() not in (*MIXTURES, "buckets"):
         return _as_range(part, with_targets=False), part
     if not _is_python(part):
         raise ArgumentError(f"a native {part._kind()} cannot be mixed with Python datasets")

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from loaderd import _native
-from loaderd._arrays import to_text
+from loaderd._arrays import by_name, to_text
 from loaderd._device_array import dtype_name
 from loaderd._errors import ArgumentError
 from loaderd._pixels import BFLOAT_CODE, Pixels
@@ -38,12 +38,20 @@ def _view_on_device(tensor: _native.Tensor) -> torch.Tensor:
     return memory.view(dtype).view(tensor.shape)
 
 
+def _to_field(tensor: _native.Tensor) -> Any:
+    return to_text(tensor.numpy()) if tensor.kind == "text" else to_torch(tensor)
+
+
 def to_batch(tensors: Sequence[_native.Tensor]) -> list[Any]:
-    return [
-        to_text(tensor.numpy()) if tensor.kind == "text" else to_torch(tensor)
-        for tensor in tensors
-        if not is_about_batch(tensor)
-    ]
+    """Its fields in turn; with boxes, images and targets as torchvision's detectors take them."""
+    fields = by_name((each for each in tensors if not is_about_batch(each)), _to_field)
+    if not any(tensor.kind == "boxes" for tensor in tensors):
+        return list(fields.values())
+    images = fields.pop(next(iter(fields)))
+    if not any(tensor.in_list for tensor in tensors):  # one sample
+        return [images, fields]
+    targets = zip(*fields.values(), strict=True)
+    return [list(images), [dict(zip(fields, target, strict=True)) for target in targets]]
 
 
 def to_sample(tensors: Sequence[_native.Tensor]) -> tuple[Any, ...]:

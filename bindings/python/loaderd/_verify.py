@@ -9,6 +9,7 @@ from loaderd._cli import PROGRAM
 from loaderd._dataset import Dataset
 from loaderd._description import to_count, to_json
 from loaderd._errors import ArgumentError, Error
+from loaderd._pixel_arrays import has_pixels_in_memory
 from loaderd._verdict import Run, Verdict, write_title
 
 
@@ -35,7 +36,8 @@ def verify(
         if to_count(name, count) == 0:
             raise ArgumentError(f"{name} must be 1 or more")
     counts["seed"] = to_count("seed", seed)
-    if isinstance(dataset, Dataset) and not dataset.python_parts and collate_fn is None:
+    is_native = isinstance(dataset, Dataset) and not dataset.python_parts and collate_fn is None
+    if is_native and not has_pixels_in_memory(dataset.description):
         return _verify_natively(dataset, counts)
 
     from loaderd.torch._verifying.verify import verify_python

@@ -9,12 +9,48 @@ from loaderd._op import Op as Op
 
 _Step = Op | Mapping[str, Any]
 
+class AugMix(Op):
+    """Mixes the image with copies that each get a chain of random changes."""
+
+    def __init__(
+        self,
+        severity: SupportsIndex = 3,
+        mixture_width: SupportsIndex = 3,
+        chain_depth: SupportsIndex = -1,
+        alpha: SupportsFloat = 1.0,
+        all_ops: bool = True,
+        interpolation: str | int | Enum = "bilinear",
+        fill: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class AutoAugment(Op):
+    """Applies a random pair of changes from the policy imagenet, cifar10 or svhn."""
+
+    def __init__(
+        self,
+        policy: str | int | Enum = "imagenet",
+        interpolation: str | int | Enum = "nearest",
+        fill: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class CenterCrop(Op):
     """Crops the middle, and pads a smaller image with black."""
 
     def __init__(
         self,
         size: SupportsIndex | Iterable[SupportsIndex],
+    ) -> None: ...
+
+class CenterCropOrPad(Op):
+    """As timm's: crops the middle, and pads a smaller image."""
+
+    def __init__(
+        self,
+        size: SupportsIndex | Iterable[SupportsIndex],
+        fill: SupportsFloat | Iterable[SupportsFloat] = 0,
+        padding_mode: str = "constant",
     ) -> None: ...
 
 class ColorJitter(Op):
@@ -37,6 +73,36 @@ class CutMix(Op):
         alpha: SupportsFloat = 1.0,
         num_classes: SupportsIndex | None = None,
         seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class FixedSizeCrop(Op):
+    """As in torchvision's lsj preset: crops at a random place, and pads the right and the
+    bottom."""
+
+    def __init__(
+        self,
+        size: SupportsIndex | Iterable[SupportsIndex],
+        fill: SupportsFloat | Iterable[SupportsFloat] = 0,
+        padding_mode: str = "constant",
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class GaussianBlur(Op):
+    """Blurs with a kernel of `kernel_size` and a random `sigma`."""
+
+    def __init__(
+        self,
+        kernel_size: SupportsIndex | Iterable[SupportsIndex],
+        sigma: SupportsFloat | Iterable[SupportsFloat] = (0.1, 2.0),
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class Grayscale(Op):
+    """Turns the image grey, with one channel or three."""
+
+    def __init__(
+        self,
+        num_output_channels: SupportsIndex = 1,
     ) -> None: ...
 
 class MixUp(Op):
@@ -71,6 +137,16 @@ class Pad(Op):
         padding_mode: str = "constant",
     ) -> None: ...
 
+class PillowBlur(Op):
+    """With probability `p`, applies Pillow's GaussianBlur of a random `radius`."""
+
+    def __init__(
+        self,
+        radius: SupportsFloat | Iterable[SupportsFloat] = (0.1, 2.0),
+        p: SupportsFloat = 1.0,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class RandAugment(Op):
     """Applies `num_ops` random changes of shape or colour, each of the same `magnitude`."""
 
@@ -84,6 +160,31 @@ class RandAugment(Op):
         seed: SupportsIndex | None = None,
     ) -> None: ...
 
+class RandomAdjustSharpness(Op):
+    """Multiplies the sharpness by a factor with probability `p`."""
+
+    def __init__(
+        self,
+        sharpness_factor: SupportsFloat,
+        p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomAffine(Op):
+    """Turns, shifts, scales and shears by random amounts."""
+
+    def __init__(
+        self,
+        degrees: SupportsFloat | Iterable[SupportsFloat],
+        translate: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        scale: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        shear: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        interpolation: str | int | Enum = "nearest",
+        fill: SupportsFloat | Iterable[SupportsFloat] = 0,
+        center: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class RandomApply(Op):
     """Applies all of `transforms` with probability `p`, or else none."""
 
@@ -91,6 +192,23 @@ class RandomApply(Op):
         self,
         transforms: _Step | Iterable[_Step | Iterable[_Step]],
         p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomAutocontrast(Op):
+    """Stretches each channel to the full range with probability `p`."""
+
+    def __init__(
+        self,
+        p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomChannelPermutation(Op):
+    """Puts the channels in a random order."""
+
+    def __init__(
+        self,
         seed: SupportsIndex | None = None,
     ) -> None: ...
 
@@ -117,6 +235,26 @@ class RandomCrop(Op):
         seed: SupportsIndex | None = None,
     ) -> None: ...
 
+class RandomCropOrPad(Op):
+    """As timm's: crops or pads each side at a random place."""
+
+    def __init__(
+        self,
+        size: SupportsIndex | Iterable[SupportsIndex],
+        fill: SupportsFloat | Iterable[SupportsFloat] = 0,
+        padding_mode: str = "constant",
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomEqualize(Op):
+    """Flattens each channel's histogram with probability `p`."""
+
+    def __init__(
+        self,
+        p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class RandomErasing(Op):
     """With probability `p`, sets a random box to `value`, or to normal noise for "random"."""
 
@@ -127,6 +265,7 @@ class RandomErasing(Op):
         ratio: SupportsFloat | Iterable[SupportsFloat] = (0.3, 3.3),
         value: SupportsFloat | Iterable[SupportsFloat] | str = 0,
         seed: SupportsIndex | None = None,
+        count: SupportsIndex | Iterable[SupportsIndex] = 1,
     ) -> None: ...
 
 class RandomGrayscale(Op):
@@ -147,6 +286,29 @@ class RandomHorizontalFlip(Op):
         seed: SupportsIndex | None = None,
     ) -> None: ...
 
+class RandomInvert(Op):
+    """Inverts every level with probability `p`."""
+
+    def __init__(
+        self,
+        p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomIoUCrop(Op):
+    """Crops a random box that overlaps an object enough, as SSD does."""
+
+    def __init__(
+        self,
+        min_scale: SupportsFloat = 0.3,
+        max_scale: SupportsFloat = 1.0,
+        min_aspect_ratio: SupportsFloat = 0.5,
+        max_aspect_ratio: SupportsFloat = 2.0,
+        sampler_options: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        trials: SupportsIndex = 40,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class RandomJitter(Op):
     """Adds normal noise of deviation `sigma`, and at most `clip`, to each point's coordinates."""
 
@@ -154,6 +316,54 @@ class RandomJitter(Op):
         self,
         sigma: SupportsFloat = 0.01,
         clip: SupportsFloat | None = None,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomPerspective(Op):
+    """With probability `p`, moves each corner inward by a random amount."""
+
+    def __init__(
+        self,
+        distortion_scale: SupportsFloat = 0.5,
+        p: SupportsFloat = 0.5,
+        interpolation: str | int | Enum = "bilinear",
+        fill: SupportsFloat | Iterable[SupportsFloat] = 0,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomPhotometricDistort(Op):
+    """Changes brightness, contrast, saturation, hue and the channels' order, each with
+    probability `p`."""
+
+    def __init__(
+        self,
+        brightness: SupportsFloat | Iterable[SupportsFloat] = (0.875, 1.125),
+        contrast: SupportsFloat | Iterable[SupportsFloat] = (0.5, 1.5),
+        saturation: SupportsFloat | Iterable[SupportsFloat] = (0.5, 1.5),
+        hue: SupportsFloat | Iterable[SupportsFloat] = (-0.05, 0.05),
+        p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomPosterize(Op):
+    """Keeps the highest `bits` of each level with probability `p`."""
+
+    def __init__(
+        self,
+        bits: SupportsIndex,
+        p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomResize(Op):
+    """Resizes the shorter side to `min_size` or more, and less than `max_size`."""
+
+    def __init__(
+        self,
+        min_size: SupportsIndex,
+        max_size: SupportsIndex,
+        interpolation: str | int | Enum = "bilinear",
+        antialias: bool = True,
         seed: SupportsIndex | None = None,
     ) -> None: ...
 
@@ -181,6 +391,19 @@ class RandomRotate(Op):
         seed: SupportsIndex | None = None,
     ) -> None: ...
 
+class RandomRotation(Op):
+    """Turns counter-clockwise by a random angle within `degrees`."""
+
+    def __init__(
+        self,
+        degrees: SupportsFloat | Iterable[SupportsFloat],
+        interpolation: str | int | Enum = "nearest",
+        expand: bool = False,
+        center: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        fill: SupportsFloat | Iterable[SupportsFloat] = 0,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class RandomScale(Op):
     """Multiplies a point cloud's coordinates by one factor in `scale`."""
 
@@ -202,11 +425,32 @@ class RandomShortestSize(Op):
         seed: SupportsIndex | None = None,
     ) -> None: ...
 
+class RandomSolarize(Op):
+    """Inverts the levels from `threshold` up with probability `p`."""
+
+    def __init__(
+        self,
+        threshold: SupportsFloat,
+        p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class RandomVerticalFlip(Op):
     """Swaps top and bottom with probability `p`."""
 
     def __init__(
         self,
+        p: SupportsFloat = 0.5,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class RandomZoomOut(Op):
+    """With probability `p`, puts the image at a random place on a larger canvas."""
+
+    def __init__(
+        self,
+        fill: SupportsFloat | Iterable[SupportsFloat] = 0,
+        side_range: SupportsFloat | Iterable[SupportsFloat] = (1.0, 4.0),
         p: SupportsFloat = 0.5,
         seed: SupportsIndex | None = None,
     ) -> None: ...
@@ -223,6 +467,33 @@ class Resize(Op):
         antialias: bool = True,
     ) -> None: ...
 
+class ResizeKeepRatio(Op):
+    """As timm's: resizes to cover `size`, or with `longest=1` to fit inside it."""
+
+    def __init__(
+        self,
+        size: SupportsIndex | Iterable[SupportsIndex],
+        longest: SupportsFloat = 0.0,
+        interpolation: str | int | Enum = "bilinear",
+        random_scale_prob: SupportsFloat = 0.0,
+        random_scale_range: SupportsFloat | Iterable[SupportsFloat] = (0.85, 1.05),
+        random_scale_area: bool = False,
+        random_aspect_prob: SupportsFloat = 0.0,
+        random_aspect_range: SupportsFloat | Iterable[SupportsFloat] = (0.9, 1.11),
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class ResizeToBucket(Op):
+    """Resizes to cover the one of `sizes` that has the nearest aspect ratio, and crops to it."""
+
+    def __init__(
+        self,
+        sizes: Iterable[Iterable[SupportsIndex]],
+        interpolation: str | int | Enum = "bilinear",
+        random_crop: bool = False,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class ResizeWithPad(Op):
     """Resizes to fit inside `size` with the same aspect ratio, and pads the rest."""
 
@@ -234,6 +505,84 @@ class ResizeWithPad(Op):
         centering: SupportsFloat | Iterable[SupportsFloat] = (0.5, 0.5),
     ) -> None: ...
 
+class SanitizeBoundingBoxes(Op):
+    """Removes the objects whose boxes have become too small."""
+
+    def __init__(
+        self,
+        min_size: SupportsFloat = 1.0,
+        min_area: SupportsFloat = 1.0,
+    ) -> None: ...
+
+class ScaleJitter(Op):
+    """Resizes to fit `target_size`, times a random factor within `scale_range`."""
+
+    def __init__(
+        self,
+        target_size: SupportsIndex | Iterable[SupportsIndex],
+        scale_range: SupportsFloat | Iterable[SupportsFloat] = (0.1, 2.0),
+        interpolation: str | int | Enum = "bilinear",
+        antialias: bool = True,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class TimmAugMix(Op):
+    """timm's AugMix, with the defaults of its string augmix."""
+
+    def __init__(
+        self,
+        changes: Iterable[str] = ...,
+        mixture_width: SupportsIndex = 3,
+        chain_depth: SupportsIndex = -1,
+        alpha: SupportsFloat = 1.0,
+        blended: bool = False,
+        magnitude: SupportsFloat = 3,
+        magnitude_std: SupportsFloat | Iterable[SupportsFloat] | str = "uniform",
+        magnitude_max: SupportsFloat = 10,
+        translate_const: SupportsFloat = 100,
+        translate_pct: SupportsFloat = 0.3,
+        interpolation: str | int | Enum = "random",
+        fill: SupportsFloat | Iterable[SupportsFloat] = 128,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class TimmMixup(Op):
+    """For `batch_transform`: timm's Mixup, which mixes a batch with its reverse and smooths the
+    labels."""
+
+    def __init__(
+        self,
+        mixup_alpha: SupportsFloat = 1.0,
+        cutmix_alpha: SupportsFloat = 0.0,
+        cutmix_minmax: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        prob: SupportsFloat = 1.0,
+        switch_prob: SupportsFloat = 0.5,
+        mode: str = "batch",
+        correct_lam: bool = True,
+        label_smoothing: SupportsFloat = 0.1,
+        num_classes: SupportsIndex | None = None,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class TimmRandAugment(Op):
+    """timm's RandAugment. The defaults are its rand-m9-mstd0.5-inc1."""
+
+    def __init__(
+        self,
+        changes: Iterable[str] = ...,
+        num_layers: SupportsIndex = 2,
+        p: SupportsFloat = 0.5,
+        weights: SupportsFloat | Iterable[SupportsFloat] | None = None,
+        magnitude: SupportsFloat = 9,
+        magnitude_std: SupportsFloat | Iterable[SupportsFloat] | str = 0.5,
+        magnitude_max: SupportsFloat = 10,
+        translate_const: SupportsFloat = 100,
+        translate_pct: SupportsFloat = 0.45,
+        interpolation: str | int | Enum = "random",
+        fill: SupportsFloat | Iterable[SupportsFloat] = 128,
+        seed: SupportsIndex | None = None,
+    ) -> None: ...
+
 class TrivialAugmentWide(Op):
     """Applies one random change of shape or colour, of a random magnitude."""
 
@@ -243,6 +592,14 @@ class TrivialAugmentWide(Op):
         interpolation: str | int | Enum = "nearest",
         fill: SupportsFloat | Iterable[SupportsFloat] | None = None,
         seed: SupportsIndex | None = None,
+    ) -> None: ...
+
+class Views(Op):
+    """Makes one image with each list of ops in `views`, from one decode."""
+
+    def __init__(
+        self,
+        views: _Step | Iterable[_Step | Iterable[_Step]],
     ) -> None: ...
 
 class Voxelize(Op):

@@ -44,6 +44,15 @@ void bind_dataset(nb::module_& module) {
                     return Dataset(detail::get<loaderd_dataset*>(loaderd_dataset_from_index,
                                                                  index.data(), index.size()));
                   })
+      .def_static(
+          "from_pixels",
+          [](const std::string& description, nb::handle array) {
+            const Buffer pixels(array);
+            return without_gil([&] {
+              return Dataset(detail::get<loaderd_dataset*>(
+                  loaderd_dataset_from_pixels, description.c_str(), pixels.data(), pixels.size()));
+            });
+          })
       .def("index",
            [](const Dataset& dataset) {
              const void* index = nullptr;

@@ -4,6 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "module.hpp"
 
 namespace loaderd::python {
@@ -12,7 +14,7 @@ namespace {
 // Height, width, channels and whether those come first.
 using Layout = std::optional<std::array<int32_t, 4>>;
 // Its kind, and its values.
-using Step = std::array<int32_t, 5>;
+using Step = std::vector<double>;
 
 loaderd_image to_image(const Buffer& buffer, const Layout& layout) {
   const auto [height, width, channels, first] = layout.value_or(std::array<int32_t, 4>{});
@@ -23,19 +25,25 @@ loaderd_image to_image(const Buffer& buffer, const Layout& layout) {
 // object and the address of its memory.
 struct Placement {
   nb::handle allocate;
-  nb::object result;
+  nb::object result;  // a list, if there are views
   std::exception_ptr failure;
 };
 
-void* place(void* context, const loaderd_tensor* tensor, int32_t channels_last) noexcept {
+void* place(void* context, const loaderd_tensor* tensor, const loaderd_meaning* meaning) noexcept {
   auto& placement = *static_cast<Placement*>(context);
   const GilHeld held;
   try {
     const nb::tuple shape = nb::make_tuple(tensor->shape[0], tensor->shape[1], tensor->shape[2]);
     const auto [result, address] = nb::cast<std::pair<nb::object, uintptr_t>>(sleep_if_ended([&] {
-      return placement.allocate(tensor->type_code, tensor->type_bits, shape, channels_last != 0);
+      return placement.allocate(tensor->type_code, tensor->type_bits, shape,
+                                meaning->channels_last != 0);
     }));
-    placement.result = result;
+    if (meaning->in_list == 0) {
+      placement.result = result;
+    } else {
+      if (!placement.result) placement.result = nb::list();
+      nb::borrow<nb::list>(placement.result).append(result);
+    }
     return to_pointer(address);
   } catch (...) {
     placement.failure = std::current_exception();
@@ -49,8 +57,9 @@ std::pair<nb::object, bool> render(const Pipeline& pipeline, nb::handle data, co
   std::vector<loaderd_step> steps;
   steps.reserve(given.size());
   for (const Step& step : given) {
-    steps.push_back(
-        {static_cast<decltype(loaderd_step::kind)>(step[0]), {step[1], step[2], step[3], step[4]}});
+    loaderd_step& made = steps.emplace_back();
+    made.kind = static_cast<decltype(made.kind)>(static_cast<int>(step.at(0)));
+    std::copy_n(step.begin() + 1, std::min(step.size() - 1, std::size(made.values)), made.values);
   }
   const Buffer buffer(data);
   const loaderd_image image = to_image(buffer, layout);
@@ -80,8 +89,10 @@ void bind_pipeline(nb::module_& module) {
             return pipeline.explain(to_image(Buffer(data), layout), {seed, 0, 0, 0, 0});
           },
           nb::arg(), nb::arg().none(), nb::arg());
-  module.def("is_plain_jpeg", [](const nb::bytes& file) {
-    return loaderd_is_plain_jpeg(file.data(), file.size()) != 0;
+  module.def("plain_jpeg_size", [](const nb::bytes& file) -> std::optional<std::pair<int, int>> {
+    std::array<int32_t, 2> size{};
+    if (loaderd_is_plain_jpeg(file.data(), file.size(), size.data()) == 0) return std::nullopt;
+    return std::pair(size[0], size[1]);
   });
 }
 

@@ -72,6 +72,7 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("kind", [](Self self) { return self.batch.meaning(0).kind; })
       .def_prop_ro("channels_last",
                    [](Self self) { return self.batch.meaning(0).channels_last != 0; })
+      .def_prop_ro("in_list", [](Self self) { return self.batch.meaning(0).in_list != 0; })
       .def_prop_ro("is_bfloat16", [](Self self) { return self.view.type_code == LOADERD_BFLOAT; })
       .def_prop_ro("type_code", [](Self self) { return self.view.type_code; })
       .def_prop_ro("type_bits", [](Self self) { return self.view.type_bits; })

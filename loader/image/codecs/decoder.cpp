@@ -3,9 +3,27 @@
 #include "loader/image/codecs/exif.hpp"
 #include "loader/image/codecs/jpeg_codec.hpp"
 #include "loader/image/codecs/raster_codecs.hpp"
+#include "loader/image/pixels/color.hpp"
 #include "loader/image/pixels/transpose.hpp"
 
 namespace loaderd {
+namespace {
+
+class GreySink final : public RowSink {
+ public:
+  GreySink(RowSink& sink, Image& band) : sink_(sink), band_(band) {}
+  void write(const Rows& band) override {
+    if (band.planes[0] == band.planes[1]) return sink_.write(band);
+    enhance(band, Quality::saturation, 0, band_);
+    sink_.write(band_.rows());
+  }
+
+ private:
+  RowSink& sink_;
+  Image& band_;
+};
+
+}  // namespace
 
 Size Decoder::open(Bytes file, bool apply_exif, bool load_truncated) {
   const FileFormat format = identify_format(file);
@@ -16,6 +34,7 @@ Size Decoder::open(Bytes file, bool apply_exif, bool load_truncated) {
   codec_->load_truncated = load_truncated;
 
   file_ = file;
+  turns_grey_ = false;
   const Size size = codec_->open(file);
   stored_size_ = checked_size(size.width, size.height);
   orientation_ = raster_codec ? raster_codec->orientation() : Orientation();
@@ -27,11 +46,17 @@ Size Decoder::open_pixels(const Part& part) {
   raw_codec_.describe(part);
   codec_ = &raw_codec_;
   file_ = {};
+  turns_grey_ = false;
   orientation_ = {};
   return stored_size_ = raw_codec_.open(part.bytes);
 }
 
 DecodePath Decoder::decode(Box window, RowSink& sink) {
+  GreySink grey(sink, grey_band_);
+  return decode_upright(window, turns_grey_ ? grey : sink);
+}
+
+DecodePath Decoder::decode_upright(Box window, RowSink& sink) {
   if (orientation_.is_upright()) return codec_->decode(window, sink);
   const Box stored = orientation_.stored_box(window, stored_size_);
   Warp flips = Warp::identity(stored.size());

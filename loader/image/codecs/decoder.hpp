@@ -17,11 +17,15 @@ class Decoder {
   // For a part that has a shape.
   Size open_pixels(const Part& part);
   bool is_plain() { return codec_->is_plain(); }
+  // Until the next file is opened, all three planes get Pillow's `convert("L")`.
+  void turn_grey() { turns_grey_ = true; }
   DecodePath decode(Box window, RowSink& sink);
   // The open file, or nothing if its pixels have to be turned.
-  Bytes upright_file() const { return orientation_.is_upright() ? file_ : Bytes(); }
+  Bytes upright_file() const { return orientation_.is_upright() && !turns_grey_ ? file_ : Bytes(); }
 
  private:
+  DecodePath decode_upright(Box window, RowSink& sink);
+
   std::unique_ptr<Codec> jpeg_codec_;
   std::array<std::unique_ptr<RasterCodec>, kFileFormats> raster_codecs_;
   RawCodec raw_codec_;
@@ -32,6 +36,8 @@ class Decoder {
   Warper flipper_;
   Image flipped_;
   Image transposed_band_;
+  bool turns_grey_ = false;
+  Image grey_band_;
 };
 
 }  // namespace loaderd

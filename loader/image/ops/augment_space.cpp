@@ -3,35 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "loader/image/pixels/affine.hpp"
-#include "loader/image/pixels/color.hpp"
+#include "loader/image/pixels/in_floats.hpp"
 #include "loader/image/pixels/levels.hpp"
 
 namespace loaderd {
-
-// Those from shear_x to sharpness have a sign.
-enum class AugmentSpace::Change {
-  identity,
-  shear_x,
-  shear_y,
-  translate_x,
-  translate_y,
-  rotate,
-  brightness,
-  color,
-  contrast,
-  sharpness,
-  posterize,
-  solarize,
-  autocontrast,
-  equalize
-};
 
 namespace {
 
 constexpr std::array kNames{"Identity",  "ShearX",     "ShearY",       "TranslateX", "TranslateY",
                             "Rotate",    "Brightness", "Color",        "Contrast",   "Sharpness",
-                            "Posterize", "Solarize",   "AutoContrast", "Equalize"};
+                            "Posterize", "Solarize",   "AutoContrast", "Equalize",   "Invert"};
+constexpr int kUsualBins = 10;
 constexpr int kMaxBins = 1 << 16;
 
 // torch.linspace, which counts in float32 from the nearer end.
@@ -52,24 +34,43 @@ void shift(Recipe& recipe, int right, int down, Rgb fill) {
 }  // namespace
 
 AugmentSpace::AugmentSpace(const Value& arguments)
-    : bins_(static_cast<int>(arguments["num_magnitude_bins"].integer(2, kMaxBins))),
+    : bins_(arguments.has("num_magnitude_bins")
+                ? static_cast<int>(arguments["num_magnitude_bins"].integer(2, kMaxBins))
+                : kUsualBins),
       filter_(read_interpolation(arguments)),
-      fill_(read_fill(arguments["fill"])) {}
+      fill_(read_fill(arguments["fill"])),
+      has_fill_(!arguments["fill"].is_null()) {}
+
+AugmentSpace::Limits AugmentSpace::Limits::usual(Size image) {
+  constexpr double kShareOfSide = 150.0 / 331;
+  return {.shear = 0.3,
+          .translation_x = kShareOfSide * image.width,
+          .translation_y = kShareOfSide * image.height,
+          .degrees = 30,
+          .enhancement = 0.9,
+          .dropped_bits = 4};
+}
 
 void AugmentSpace::draw(Draw& draw, Recipe& recipe, int count, int bin,
                         const Limits& limits) const {
   std::vector<Report> explanations;
   for (int done = 0; done < count; ++done) {
-    const size_t number = draw.random.below(kNames.size());
-    const auto change = static_cast<Change>(number);
-    const bool negative =
-        draw.random.chance(0.5) && change >= Change::shear_x && change <= Change::sharpness;
-    const double magnitude = (negative ? -1 : 1) * magnitude_of(change, bin, limits);
-    apply(change, magnitude, recipe);
-    if (draw.explanation != nullptr)
-      explanations.emplace_back().set("op", kNames[number]).set("magnitude", magnitude);
+    const auto change = static_cast<Change>(draw.random.below(static_cast<size_t>(Change::invert)));
+    add(change, bin, limits, draw, recipe, explanations);
   }
   draw.note("ops", explanations);
+}
+
+void AugmentSpace::add(Change change, int bin, const Limits& limits, Draw& draw, Recipe& recipe,
+                       std::vector<Report>& explanations) const {
+  const bool negative =
+      draw.random.chance(0.5) && change >= Change::shear_x && change <= Change::sharpness;
+  const double magnitude = (negative ? -1 : 1) * magnitude_of(change, bin, limits);
+  apply(change, magnitude, recipe);
+  if (draw.explanation == nullptr) return;
+  explanations.emplace_back()
+      .set("op", kNames[static_cast<size_t>(change)])
+      .set("magnitude", magnitude);
 }
 
 float AugmentSpace::magnitude_of(Change change, int bin, const Limits& limits) const {
@@ -93,7 +94,8 @@ float AugmentSpace::magnitude_of(Change change, int bin, const Limits& limits) c
     case sharpness:
       return up_to(limits.enhancement);
     case posterize:
-      return std::nearbyint(8 - bin / static_cast<float>((bins_ - 1.0) / limits.dropped_bits));
+      return std::nearbyint(limits.most_bits -
+                            bin / static_cast<float>((bins_ - 1.0) / limits.dropped_bits));
     case solarize:
       return linspace(1, 0, bins_, bin);
     default:
@@ -104,13 +106,15 @@ float AugmentSpace::magnitude_of(Change change, int bin, const Limits& limits) c
 void AugmentSpace::apply(Change change, double magnitude, Recipe& recipe) const {
   const auto warp = [&](const Affine& affine) {
     if (magnitude == 0) return;
-    recipe.edit({[affine, filter = filter_, fill = fill_](
-                     const Rows& source, Scratch<uint8_t>& working, Image& result) {
-      transform_affinely(source, affine, filter, fill, working, result);
-    }});
+    if (!floats_are_grey_) return recipe.transform({affine, recipe.size(), filter_, fill_});
+    recipe.edit(in_floats::transform, affine, filter_,
+                has_fill_ ? std::optional(fill_) : std::nullopt);
+  };
+  const auto change_quality = [&](Quality quality) {
+    if (!floats_are_grey_) return recipe.edit(enhance, quality, static_cast<float>(1 + magnitude));
+    recipe.edit(in_floats::enhance, quality, 1 + magnitude, *floats_are_grey_);
   };
   const auto whole = static_cast<int>(magnitude);
-  const auto factor = static_cast<float>(1 + magnitude);
   switch (change) {
     case Change::identity:
       return;
@@ -125,21 +129,24 @@ void AugmentSpace::apply(Change change, double magnitude, Recipe& recipe) const 
     case Change::rotate:
       return warp(Affine::rotation(magnitude, recipe.size()));
     case Change::brightness:
-      return recipe.edit(enhance, Quality::brightness, factor);
+      return change_quality(Quality::brightness);
     case Change::color:
-      return recipe.edit(enhance, Quality::saturation, factor);
+      return change_quality(Quality::saturation);
     case Change::contrast:
-      return recipe.edit(enhance, Quality::contrast, factor);
+      return change_quality(Quality::contrast);
     case Change::sharpness:
-      return recipe.edit(enhance, Quality::sharpness, factor);
+      return change_quality(Quality::sharpness);
     case Change::posterize:
       return recipe.edit(posterize, whole);
     case Change::solarize:
-      return recipe.edit(solarize, 255 * magnitude);
+      return recipe.edit(solarize,
+                         floats_are_grey_ ? static_cast<float>(255 * magnitude) : 255 * magnitude);
     case Change::autocontrast:
-      return recipe.edit(autocontrast);
+      return recipe.edit(floats_are_grey_ ? autocontrast_in_floats : autocontrast);
     case Change::equalize:
       return recipe.edit(equalize);
+    case Change::invert:
+      return recipe.edit(invert);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "loader/image/ops/image_op.hpp"
 #include "loader/image/pixels/color.hpp"
+#include "rng/distributions.hpp"
 
 namespace loaderd {
 namespace {
@@ -26,6 +27,53 @@ std::optional<Range> read_range(const Value& given, bool is_hue) {
   return range == Range(unchanged, unchanged) ? std::nullopt : std::optional(range);
 }
 
+void add_change(const Draw& draw, int change, float factor, Recipe& recipe) {
+  draw.note(kChanges[change], double{factor});
+  if (change == kHue) {
+    recipe.edit(shift_hue, static_cast<int>(factor * 255.0));
+  } else {
+    recipe.edit(enhance, static_cast<Quality>(change), factor);
+  }
+}
+
+void shuffle_channels(Draw& draw, Recipe& recipe) {
+  const std::array order = rng::random_order<kChannels>(draw.random);
+  draw.note("permutation", std::vector(order.begin(), order.end()));
+  recipe.edit(permute_channels, order);
+}
+
+class RandomChannelPermutation final : public ImageOp {
+ public:
+  explicit RandomChannelPermutation(const Value&) {}
+  void apply(Draw& draw, Recipe& recipe) const override { shuffle_channels(draw, recipe); }
+};
+
+class RandomPhotometricDistort final : public ImageOp {
+ public:
+  explicit RandomPhotometricDistort(const Value& arguments)
+      : probability_(arguments["p"].number(0, 1)) {
+    for (size_t change = 0; change < kChanges.size(); ++change) {
+      const Value given = arguments[kChanges[change]];
+      ranges_[change] = change == kHue ? given.range(-0.5, 0.5) : given.range(0, FLT_MAX);
+    }
+  }
+
+  void apply(Draw& draw, Recipe& recipe) const override {
+    const bool contrast_before = draw.random.chance(0.5);
+    draw.note("contrast_before", contrast_before);
+    for (const int change : contrast_before ? std::array{0, 1, 2, 3} : std::array{0, 2, 3, 1}) {
+      const auto [least, most] = ranges_[change];
+      const auto factor = static_cast<float>(draw.random.uniform(least, most));
+      if (draw.random.chance(probability_)) add_change(draw, change, factor, recipe);
+    }
+    if (draw.random.chance(probability_)) shuffle_channels(draw, recipe);
+  }
+
+ private:
+  double probability_;
+  std::array<Range, kChanges.size()> ranges_;
+};
+
 class ColorJitter final : public ImageOp {
  public:
   explicit ColorJitter(const Value& arguments) {
@@ -35,9 +83,7 @@ class ColorJitter final : public ImageOp {
   }
 
   void apply(Draw& draw, Recipe& recipe) const override {
-    std::array order{0, 1, 2, 3};
-    for (size_t last = order.size() - 1; last > 0; --last)
-      std::swap(order[last], order[draw.random.below(last + 1)]);
+    const std::array order = rng::random_order<kChanges.size()>(draw.random);
     std::vector<const char*> applied;
     for (const int change : order) {
       // Drawn even if unused, so that turning one change on leaves the others as they were.
@@ -45,12 +91,7 @@ class ColorJitter final : public ImageOp {
       const auto factor = static_cast<float>(draw.random.uniform(range.first, range.second));
       if (!ranges_[change]) continue;
       applied.push_back(kChanges[change]);
-      draw.note(kChanges[change], double{factor});
-      if (change == kHue) {
-        recipe.edit(shift_hue, static_cast<int>(factor * 255.0));
-      } else {
-        recipe.edit(enhance, static_cast<Quality>(change), factor);
-      }
+      add_change(draw, change, factor, recipe);
     }
     draw.note("order", applied);
   }
@@ -68,6 +109,20 @@ const OpRegistration registration(
       {"hue", Takes::numbers, "null"},
       kSeedParameter},
      kMakeOp<ColorJitter>});
+const OpRegistration distortion({"RandomPhotometricDistort",
+                                 "Changes brightness, contrast, saturation, hue and the channels' "
+                                 "order, each with probability `p`.",
+                                 {{"brightness", Takes::numbers, "[0.875, 1.125]"},
+                                  {"contrast", Takes::numbers, "[0.5, 1.5]"},
+                                  {"saturation", Takes::numbers, "[0.5, 1.5]"},
+                                  {"hue", Takes::numbers, "[-0.05, 0.05]"},
+                                  {"p", Takes::number, "0.5"},
+                                  kSeedParameter},
+                                 kMakeOp<RandomPhotometricDistort>});
+const OpRegistration permutation({"RandomChannelPermutation",
+                                  "Puts the channels in a random order.",
+                                  {kSeedParameter},
+                                  kMakeOp<RandomChannelPermutation>});
 
 }  // namespace
 }  // namespace loaderd

@@ -3,7 +3,12 @@
 namespace loaderd {
 namespace {
 
-TensorFormat read_format(const Value& arguments) {
+TensorFormat read_format(const Value& arguments, int channels) {
+  for (const char* name : {"mean", "std"}) {
+    if (channels == 1 && arguments[name].one_or_many().size() != 1) {
+      arguments[name].reject("one number, since the image has one channel");
+    }
+  }
   const Normalization normalization{
       read_channels(arguments["mean"]), read_channels(arguments["std"]),
       static_cast<Scaling>(arguments["scaling"].choice({"divide", "multiply"}))};
@@ -12,12 +17,13 @@ TensorFormat read_format(const Value& arguments) {
   }
   constexpr std::array kTypes{kFloat32, kFloat16, kBfloat16};
   return {normalization, kTypes[arguments["dtype"].choice({"float32", "float16", "bfloat16"})],
-          arguments["channels_last"].boolean()};
+          arguments["channels_last"].boolean(), channels};
 }
 
 class Normalize final : public ImageOp {
  public:
-  explicit Normalize(const Value& arguments) : format_(read_format(arguments)) {}
+  Normalize(const Value& arguments, const ImageOpBuilder& builder)
+      : format_(read_format(arguments, builder.channels())) {}
 
   // Applied as the pixels are written to the batch.
   void apply(Draw&, Recipe&) const override {}

@@ -11,15 +11,7 @@ class RandAugment final : public ImageOp {
         bin_(static_cast<int>(arguments["magnitude"].integer(0, space_.bins() - 1))) {}
 
   void apply(Draw& draw, Recipe& recipe) const override {
-    constexpr double kShareOfSide = 150.0 / 331;
-    const Size size = recipe.size();
-    space_.draw(draw, recipe, count_, bin_,
-                {.shear = 0.3,
-                 .translation_x = kShareOfSide * size.width,
-                 .translation_y = kShareOfSide * size.height,
-                 .degrees = 30,
-                 .enhancement = 0.9,
-                 .dropped_bits = 4});
+    space_.draw(draw, recipe, count_, bin_, AugmentSpace::Limits::usual(recipe.size()));
   }
 
   Role role() const override { return Role::warps_image_alone; }

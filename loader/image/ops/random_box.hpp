@@ -19,11 +19,12 @@ class RandomBox {
 
   Range ratio() const { return ratio_; }
 
-  // `fits(Size&)` may adjust a size, and says if it is usable. Absent if no attempt is.
+  // `fits(Size&)` may adjust a size, and says if it is usable. Absent if no attempt is. The
+  // area is one of `parts` equal ones.
   template <class Fits>
-  std::optional<Box> draw(Size image, rng::Stream& random, Fits fits) const {
+  std::optional<Box> draw(Size image, rng::Stream& random, Fits fits, int parts = 1) const {
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      const double area = image.pixels() * random.uniform(scale_.first, scale_.second);
+      const double area = image.pixels() * random.uniform(scale_.first, scale_.second) / parts;
       const double ratio = portable::exp(random.uniform(log_ratio_.first, log_ratio_.second));
       Size size{round_half_even(std::sqrt(area * ratio)), round_half_even(std::sqrt(area / ratio))};
       if (!fits(size)) continue;

@@ -9,7 +9,7 @@ class RandomResizedCrop final : public ImageOp {
  public:
   explicit RandomResizedCrop(const Value& arguments)
       : size_(read_size(arguments["size"])),
-        filter_(read_filter(arguments)),
+        filter_(arguments, read_filter),
         boxes_(arguments["scale"].range(0), arguments["ratio"]) {}
 
   void apply(Draw& draw, Recipe& recipe) const override {
@@ -20,7 +20,7 @@ class RandomResizedCrop final : public ImageOp {
     const Box box = boxes_.draw(image, draw.random, fits).value_or(largest_central_box(image));
     note_box(draw, box);
     recipe.crop(box);
-    recipe.resize(size_, filter_);
+    recipe.resize(size_, filter_.draw(draw));
   }
 
   std::optional<Size> result_size(std::optional<Size>) const override { return size_; }
@@ -37,7 +37,7 @@ class RandomResizedCrop final : public ImageOp {
   }
 
   Size size_;
-  Filter filter_;
+  FilterChoice filter_;
   RandomBox boxes_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "loader/image/pixels/affine.cpp"
@@ -36,6 +37,7 @@ struct Packed {
   const int32_t* origin;
   int stride;
   Box part;
+  Size whole;
 };
 
 Packed pack(const Rows& picture, Box part, Scratch<uint8_t>& working) {
@@ -58,25 +60,30 @@ Packed pack(const Rows& picture, Box part, Scratch<uint8_t>& working) {
     std::fill_n(row - kBorder, kBorder, row[0]);
     std::fill_n(row + width, kBorder, row[width - 1]);
   }
-  return {origin, stride, part};
+  return {origin, stride, part, picture.size};
 }
 
 // Holds every pixel of the source that `tile` of the result can depend on, and one at least.
 Box source_of(Box tile, const Affine& affine, Size size) {
-  const auto reach = [&](const AffineRow& row, int length) {
-    const double corner = row.per_x * tile.left + row.per_y * tile.top + row.offset;
-    const double across = row.per_x * tile.width;
-    const double down = row.per_y * tile.height;
-    const auto [low, high] = std::minmax({0.0, across, down, across + down});
-    const auto inside = [&](double place) {
-      return static_cast<int>(std::clamp(place, 0.0, length - 1.0));
-    };
-    constexpr int kMargin = Packed::kBorder + 1;
-    return std::pair(inside(corner + low - kMargin), inside(corner + high + kMargin) + 1);
+  Point low{INFINITY, INFINITY};
+  Point high{-INFINITY, -INFINITY};
+  for (const double x : {tile.left, tile.right()}) {
+    for (const double y : {tile.top, tile.bottom()}) {
+      // Past the horizon, the corners no longer enclose the tile's places.
+      if (affine.divisor.at(x, y) <= 0) return Box::whole(size);
+      const Point corner = affine.at({x, y});
+      low = {std::min(low.x, corner.x), std::min(low.y, corner.y)};
+      high = {std::max(high.x, corner.x), std::max(high.y, corner.y)};
+    }
+  }
+  const auto inside = [](double place, int length) {
+    return static_cast<int>(std::clamp(place, 0.0, length - 1.0));
   };
-  const auto [left, right] = reach(affine.x, size.width);
-  const auto [top, bottom] = reach(affine.y, size.height);
-  return {left, top, right - left, bottom - top};
+  constexpr int kMargin = Packed::kBorder + 1;
+  const int left = inside(low.x - kMargin, size.width);
+  const int top = inside(low.y - kMargin, size.height);
+  return {left, top, inside(high.x + kMargin, size.width) + 1 - left,
+          inside(high.y + kMargin, size.height) + 1 - top};
 }
 
 HWY_INLINE Doubles byte_of(Longs words, int byte) {
@@ -107,14 +114,28 @@ struct Points {
   std::array<uint8_t*, kChannels> results;
 };
 
+// In bytes.
+HWY_INLINE Longs offsets_in(const Packed& source, Doubles x, Doubles y, const Points& at) {
+  const Doubles index = (hn::Floor(y) - all(source.part.top)) * all(source.stride) +
+                        (hn::Floor(x) - all(source.part.left));
+  return hn::ShiftLeft<2>(
+      hn::PromoteTo(kLongs, hn::DemoteTo(kInts, hn::IfThenElseZero(at.inside, index))));
+}
+
+HWY_INLINE void sample_nearest(const Packed& source, const Points& at, Rgb fill) {
+  const Longs words = hn::GatherOffset(kLongs, reinterpret_cast<const int64_t*>(source.origin),
+                                       offsets_in(source, at.x, at.y, at));
+  for (int channel = 0; channel < kChannels; ++channel) {
+    store(hn::IfThenElse(at.inside, byte_of(words, channel), all(fill[channel])),
+          at.results[channel]);
+  }
+}
+
 template <int kTaps>
 HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill) {
   const Doubles x = at.x - all(0.5);
   const Doubles y = at.y - all(0.5);
-  const Doubles index = (hn::Floor(y) - all(source.part.top)) * all(source.stride) +
-                        (hn::Floor(x) - all(source.part.left));
-  const Longs offsets = hn::ShiftLeft<2>(
-      hn::PromoteTo(kLongs, hn::DemoteTo(kInts, hn::IfThenElseZero(at.inside, index))));
+  const Longs offsets = offsets_in(source, x, y, at);
   const int32_t* first_tap = source.origin - (kTaps / 2 - 1) * (source.stride + 1);
   Doubles rows[kChannels][kTaps];
   HWY_UNROLL(4)
@@ -143,9 +164,10 @@ HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill
 }
 
 template <int kTaps>
-void transform_smoothly(const Packed source, const Affine affine, Rgb fill, Box tile,
-                        const Image& result) {
-  const auto [width, height] = result.size();
+void transform_in_doubles(const Packed source, const Affine affine, Rgb fill, Box tile,
+                          const Image& result) {
+  const auto [width, height] = source.whole;
+  const bool divides = affine.has_perspective();
   for (int y = tile.top; y < tile.bottom(); ++y) {
     const std::array rows{result.row(0, y), result.row(1, y), result.row(2, y)};
     Doubles centres = hn::Iota(kDoubles, 0) + all(tile.left + 0.5);
@@ -156,12 +178,20 @@ void transform_smoothly(const Packed source, const Affine affine, Rgb fill, Box 
       };
       Points at{
           coordinate(affine.x), coordinate(affine.y), {}, {rows[0] + x, rows[1] + x, rows[2] + x}};
-      at.inside =
-          hn::And(hn::Min(at.x, at.y) >= all(0), hn::And(at.x < all(width), at.y < all(height)));
+      if (divides) {
+        at.x /= coordinate(affine.divisor);
+        at.y /= coordinate(affine.divisor);
+      }
+      at.inside = hn::And(hn::And(at.x >= all(0), at.y >= all(0)),
+                          hn::And(at.x < all(width), at.y < all(height)));
       // Lanes past the end of the row may point outside the packed part.
-      at.inside = hn::And(at.inside, centres < all(width));
+      at.inside = hn::And(at.inside, centres < all(tile.right()));
       if (!hn::AllFalse(kDoubles, at.inside)) {
-        sample_smoothly<kTaps>(source, at, fill);
+        if constexpr (kTaps == 1) {
+          sample_nearest(source, at, fill);
+        } else {
+          sample_smoothly<kTaps>(source, at, fill);
+        }
         continue;
       }
       for (int channel = 0; channel < kChannels; ++channel)
@@ -231,17 +261,19 @@ void transform_nearest(const Packed source, const Affine affine, Rgb fill, Box t
 
 // Tile by tile, so that the packed pixels stay in the cache however the rows slant.
 void transform_in_lanes(const Rows& source, const Affine& affine, Filter filter, Rgb fill,
-                        Scratch<uint8_t>& working, const Image& result) {
+                        bool steps_in_fixed_point, Scratch<uint8_t>& working, const Image& result) {
   constexpr int kTileSide = 256;
-  const auto [width, height] = source.size;
+  const auto [width, height] = result.size();
   for (int top = 0; top < height; top += kTileSide) {
     for (int left = 0; left < width; left += kTileSide) {
       const Box tile{left, top, std::min(kTileSide, width - left),
                      std::min(kTileSide, height - top)};
       const Packed packed = pack(source, source_of(tile, affine, source.size), working);
-      if (filter == Filter::nearest) transform_nearest(packed, affine, fill, tile, result);
-      if (filter == Filter::bilinear) transform_smoothly<2>(packed, affine, fill, tile, result);
-      if (filter == Filter::bicubic) transform_smoothly<4>(packed, affine, fill, tile, result);
+      const auto transform = filter == Filter::bicubic    ? transform_in_doubles<4>
+                             : filter == Filter::bilinear ? transform_in_doubles<2>
+                             : steps_in_fixed_point       ? transform_nearest
+                                                          : transform_in_doubles<1>;
+      transform(packed, affine, fill, tile, result);
     }
   }
 }
@@ -257,7 +289,7 @@ HWY_EXPORT(transform_in_lanes);
 
 // Pillow's nearest sampling steps in 16.16 fixed point from the first pixel's centre, if the
 // corners fit. Doubles hold those sums exactly.
-Affine in_fixed_point(const Affine& affine, Size size) {
+std::optional<Affine> in_fixed_point(const Affine& affine, Size size) {
   const auto fits = [&](const AffineRow& row) {
     const double across = size.width * row.per_x;
     const double down = size.height * row.per_y;
@@ -271,18 +303,57 @@ Affine in_fixed_point(const Affine& affine, Size size) {
     return AffineRow{round(row.per_x), round(row.per_y),
                      first - round(row.per_x) / 2 - round(row.per_y) / 2};
   };
-  return fits(affine.x) && fits(affine.y) ? Affine{round_row(affine.x), round_row(affine.y)}
-                                          : affine;
+  if (affine.has_perspective() || !fits(affine.x) || !fits(affine.y)) return std::nullopt;
+  return Affine{round_row(affine.x), round_row(affine.y)};
+}
+
+// Along each side Pillow keeps a running sum, if nothing turns or slants.
+void scale_nearest(const Rows& source, const Affine& affine, Rgb fill, const Image& result) {
+  const auto walk = [](double step, double offset, int count, int length) {
+    std::vector<int> sources(count);
+    double place = offset + step / 2;
+    for (int& each : sources) {
+      each = place >= 0 && place < length ? static_cast<int>(place) : -1;
+      place += step;
+    }
+    return sources;
+  };
+  const auto [width, height] = result.size();
+  const std::vector columns = walk(affine.x.per_x, affine.x.offset, width, source.size.width);
+  const std::vector rows = walk(affine.y.per_y, affine.y.offset, height, source.size.height);
+  const auto is_inside = [](int column) { return column >= 0; };
+  const std::span inner(std::ranges::find_if(columns, is_inside),
+                        std::ranges::count_if(columns, is_inside));
+  const bool only_shifts = affine.x.per_x == 1 && !inner.empty() &&
+                           inner.back() - inner.front() + 1 == std::ssize(inner);
+  for (int channel = 0; channel < kChannels; ++channel) {
+    for (int y = 0; y < height; ++y) {
+      uint8_t* to = result.row(channel, y);
+      std::fill_n(to, width, fill[channel]);
+      if (rows[y] < 0) continue;
+      const uint8_t* from = source.row(channel, rows[y]);
+      to += inner.data() - columns.data();
+      if (only_shifts) {
+        std::copy_n(from + inner.front(), inner.size(), to);
+      } else {
+        for (const int column : inner) *to++ = from[column];
+      }
+    }
+  }
 }
 
 }  // namespace
 
-void transform_affinely(const Rows& source, const Affine& affine, Filter filter, Rgb fill,
-                        Scratch<uint8_t>& working, Image& result) {
-  result.reset(source.size);
-  HWY_DYNAMIC_DISPATCH(transform_in_lanes)(
-      source, filter == Filter::nearest ? in_fixed_point(affine, source.size) : affine, filter,
-      fill, working, result);
+void transform_affinely(const Rows& source, const Affine& affine, Size size, Filter filter,
+                        Rgb fill, Scratch<uint8_t>& working, Image& result) {
+  result.reset(size);
+  const bool is_nearest = filter == Filter::nearest;
+  if (is_nearest && affine.x.per_y == 0 && affine.y.per_x == 0 && !affine.has_perspective()) {
+    return scale_nearest(source, affine, fill, result);
+  }
+  const std::optional<Affine> fixed = is_nearest ? in_fixed_point(affine, size) : std::nullopt;
+  HWY_DYNAMIC_DISPATCH(transform_in_lanes)(source, fixed.value_or(affine), filter, fill,
+                                           fixed.has_value(), working, result);
 }
 
 }  // namespace loaderd

@@ -92,6 +92,17 @@ void blend_with_grey(const Rows source, float factor, const Image& result) {
   }
 }
 
+void blend_two(const Rows first, const Rows second, float weight, const Image& result) {
+  for (int channel = 0; channel < kChannels; ++channel) {
+    for (int y = 0; y < first.size.height; ++y) {
+      for (int x = 0; x < first.size.width; x += hn::Lanes(kInts)) {
+        blend(load(first.row(channel, y) + x), second.row(channel, y) + x, weight,
+              result.row(channel, y) + x);
+      }
+    }
+  }
+}
+
 // The outermost pixels are not smoothed, and so stay as they are.
 void blend_with_smooth(const Rows source, float factor, const Image& result) {
   const int width = source.size.width;
@@ -125,6 +136,7 @@ HWY_EXPORT(sum_luma);
 HWY_EXPORT(blend_with_level);
 HWY_EXPORT(blend_with_grey);
 HWY_EXPORT(blend_with_smooth);
+HWY_EXPORT(blend_two);
 
 int mean_luma(const Rows& source) {
   const int64_t pixels = source.size.pixels();
@@ -145,6 +157,20 @@ void enhance(const Rows& source, Quality quality, float factor, Image& result) {
     case Quality::sharpness:
       return HWY_DYNAMIC_DISPATCH(blend_with_smooth)(source, factor, result);
   }
+}
+
+void blend_images(const Rows& first, const Rows& second, float weight, Image& result) {
+  result.reset(first.size);
+  HWY_DYNAMIC_DISPATCH(blend_two)(first, second, weight, result);
+}
+
+void permute_channels(const Rows& source, std::array<int, kChannels> order, Image& result) {
+  Rows permuted = source;
+  for (int channel = 0; channel < kChannels; ++channel) {
+    permuted.planes[channel] = source.planes[order[channel]];
+  }
+  result.reset(source.size);
+  result.write(permuted);
 }
 
 }  // namespace loaderd

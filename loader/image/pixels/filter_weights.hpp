@@ -64,7 +64,7 @@ class SmoothFilter {
   LOADERD_HOST_DEVICE SmoothFilter(int source, int resized, Filter filter)
       : scale_(resize_scale(source, resized)),
         inverse_stretch_(1 / stretch()),
-        support_((filter == Filter::bicubic ? 2 : 1) * stretch()),
+        support_(reach_of(filter) * stretch()),
         source_(source),
         cubic_(filter == Filter::bicubic) {}
 
@@ -79,7 +79,7 @@ class SmoothFilter {
 
   // The height of the filter's curve over source pixel `tap`.
   LOADERD_HOST_DEVICE double response(int output, int tap) const {
-    const double offset = (tap - center(output) + kHalfPixel) * inverse_stretch_;
+    const double offset = offset_of(output, tap);
     const double distance = offset < 0 ? -offset : offset;
     return cubic_ ? cubic(distance) : triangle(distance);
   }
@@ -93,8 +93,18 @@ class SmoothFilter {
     return static_cast<int32_t>((share < 0 ? -0.5 : 0.5) + share * kUnitWeight);
   }
 
+ protected:
+  LOADERD_HOST_DEVICE double offset_of(int output, int tap) const {
+    return (tap - center(output) + kHalfPixel) * inverse_stretch_;
+  }
+
  private:
   static constexpr double kHalfPixel = 0.5;
+
+  LOADERD_HOST_DEVICE static double reach_of(Filter filter) {
+    if (filter == Filter::lanczos) return 3;
+    return filter == Filter::bicubic ? 2 : filter == Filter::box ? 0.5 : 1;
+  }
 
   // Shrinking widens the filter, so that every source pixel counts.
   LOADERD_HOST_DEVICE double stretch() const { return scale_ < 1 ? 1 : scale_; }

@@ -15,6 +15,11 @@ struct Size {
   friend constexpr bool operator==(Size, Size) = default;
 };
 
+// How many times one aspect ratio is the other, which is 1 at the least.
+constexpr double ratio_distance(double one, double other) {
+  return one < other ? other / one : one / other;
+}
+
 struct Box {
   int left = 0;
   int top = 0;
@@ -28,7 +33,8 @@ struct Box {
   friend constexpr bool operator==(Box, Box) = default;
 };
 
-enum class Filter { nearest, bilinear, bicubic };
+// Only a resize takes those from `lanczos` on, and only on the CPU.
+enum class Filter { nearest, bilinear, bicubic, lanczos, hamming, box };
 
 // Crop, resize, crop and flip as one step, applied in the order of the members.
 struct Warp {

@@ -38,6 +38,14 @@ class RowSink {
   virtual void write(const Rows& band) = 0;
 };
 
+// A picture whose pixels are made when they are asked for.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+  // `window` lies inside the picture.
+  virtual void read(Box window, RowSink& sink) = 0;
+};
+
 // A planar 8-bit RGB picture that keeps its memory from one sample to the next.
 class Image final : public RowSink {
  public:

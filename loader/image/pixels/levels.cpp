@@ -60,6 +60,21 @@ void solarize(const Rows& source, double threshold, Image& result) {
              [&](int, int level) { return level < threshold ? level : 255 - level; });
 }
 
+void solarize_add(const Rows& source, int amount, Image& result) {
+  map_levels(source, result, [&](int, int level) { return level + (level < 128 ? amount : 0); });
+}
+
+void invert(const Rows& source, Image& result) { solarize(source, 0, result); }
+
+void autocontrast_in_floats(const Rows& source, Image& result) {
+  const auto histograms = count_levels(source);
+  map_levels(source, result, [&](int channel, int level) {
+    const auto& [counts, darkest, brightest] = histograms[channel];
+    const float step = (brightest - darkest) * static_cast<float>(1.0 / 255);
+    return darkest == brightest ? level : static_cast<int>((level - darkest) / step);
+  });
+}
+
 void autocontrast(const Rows& source, Image& result) {
   const auto histograms = count_levels(source);
   map_levels(source, result, [&](int channel, int level) {

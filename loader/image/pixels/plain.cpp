@@ -3,7 +3,7 @@
 #include <cstring>
 #include <vector>
 
-#include "loader/image/pixels/filter_weights.hpp"
+#include "loader/image/pixels/any_filter.hpp"
 #include "loader/image/pixels/tensor_edits.hpp"
 
 namespace loaderd::plain {
@@ -28,10 +28,13 @@ std::vector<Taps> taps_for_side(int source, int resized, Filter filter) {
     for (Taps& taps : side) taps = {walk.next(), {kUnitWeight}};
     return side;
   }
-  const SmoothFilter smooth(source, resized, filter);
+  const AnyFilter smooth(source, resized, filter);
   for (int output = 0; output < resized; ++output) {
-    const double total = smooth.total_response(output);
     side[output].first = smooth.first_tap(output);
+    double total = 0;
+    for (int tap = side[output].first; tap < smooth.end_tap(output); ++tap) {
+      total += smooth.response(output, tap);
+    }
     for (int tap = side[output].first; tap < smooth.end_tap(output); ++tap) {
       side[output].weights.push_back(SmoothFilter::weight(smooth.response(output, tap), total));
     }
@@ -84,8 +87,8 @@ void flip(const Rows& source, bool horizontal, bool vertical, Image& result) {
 }
 
 void store(const Rows& source, const TensorFormat& format, void* tensor) {
-  const ImageTensor layout{format.dtype(), source.size, format.channels_last()};
-  for (int channel = 0; channel < kChannels; ++channel) {
+  const ImageTensor layout = ImageTensor::of(format, source.size);
+  for (int channel = 0; channel < layout.channels; ++channel) {
     for (int y = 0; y < source.size.height; ++y) {
       for (int x = 0; x < source.size.width; ++x) {
         const uint32_t bits = format.table(channel)[source.row(channel, y)[x]];

@@ -1,6 +1,9 @@
 #include "loader/image/pixels/side_taps.hpp"
 
 #include <algorithm>
+#include <vector>
+
+#include "loader/image/pixels/any_filter.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "loader/image/pixels/side_taps.cpp"
@@ -74,35 +77,46 @@ HWY_INLINE int most_taps(const Side& side, const SmoothFilter& filter) {
 struct LaneFilters {
   Lanes index, reach_begin, reach_end, first;
 
-  HWY_INLINE double response(const SmoothFilter& filter, int lane, int tap) const {
+  HWY_INLINE double response(const auto& filter, int lane, int tap) const {
     const int source = first[lane] + tap;
     const bool reached = (source >= reach_begin[lane]) & (source < reach_end[lane]);
     return filter.response(index[lane], source) * static_cast<int>(reached);
   }
 };
 
-HWY_INLINE void weigh(const SmoothFilter& filter, const LaneFilters& lanes, int taps,
-                      int32_t* digits) {
+template <class Response>
+HWY_INLINE void weigh(Response response, int taps, int32_t* digits) {
   double totals[kLanes] = {};
   for (int tap = 0; tap < taps; ++tap) {
-    for (int lane = 0; lane < kLanes; ++lane) totals[lane] += lanes.response(filter, lane, tap);
+    for (int lane = 0; lane < kLanes; ++lane) totals[lane] += response(lane, tap);
   }
   for (int tap = 0; tap < taps; tap += kGroupTaps, digits += kGroupInts) {
     Lanes weights[kGroupTaps] = {};
     for (int member = 0; member < std::min(kGroupTaps, taps - tap); ++member) {
       for (int lane = 0; lane < kLanes; ++lane) {
-        weights[member][lane] =
-            SmoothFilter::weight(lanes.response(filter, lane, tap + member), totals[lane]);
+        weights[member][lane] = SmoothFilter::weight(response(lane, tap + member), totals[lane]);
       }
     }
     pack_digits(weights, digits);
   }
 }
 
-// The filter is a template argument to keep its choice out of the loops.
-template <Filter kFilter>
-HWY_FLATTEN void plan_smooth(const Side side, SideTaps& plan) {
-  const SmoothFilter filter(side.source, side.resized, kFilter);
+HWY_INLINE void weigh(const SmoothFilter& filter, const LaneFilters& lanes, int taps,
+                      int32_t* digits) {
+  weigh([&](int lane, int tap) HWY_ATTR { return lanes.response(filter, lane, tap); }, taps,
+        digits);
+}
+
+// Its sines are too dear to compute twice.
+void weigh(const AnyFilter& filter, const LaneFilters& lanes, int taps, int32_t* digits) {
+  std::vector<double> all(static_cast<size_t>(taps) * kLanes);
+  for (size_t at = 0; at < all.size(); ++at)
+    all[at] = lanes.response(filter, at % kLanes, at / kLanes);
+  weigh([&](int lane, int tap) HWY_ATTR { return all[tap * kLanes + lane]; }, taps, digits);
+}
+
+template <class Curve>
+HWY_INLINE void plan_with(const Curve& filter, const Side& side, SideTaps& plan) {
   const int source_start = filter.first_tap(side.start);
   const int source_end = filter.end_tap(side.start + side.count - 1);
   const int taps = most_taps(side, filter);
@@ -124,6 +138,12 @@ HWY_FLATTEN void plan_smooth(const Side side, SideTaps& plan) {
   }
 }
 
+// The filter is a template argument to keep its choice out of the loops.
+template <Filter kFilter>
+HWY_FLATTEN void plan_smooth(const Side side, SideTaps& plan) {
+  plan_with(SmoothFilter(side.source, side.resized, kFilter), side, plan);
+}
+
 }  // namespace
 
 void plan_side(const Side& side, SideTaps& plan) {
@@ -136,6 +156,8 @@ void plan_side(const Side& side, SideTaps& plan) {
       return plan_smooth<Filter::bilinear>(side, plan);
     case Filter::bicubic:
       return plan_smooth<Filter::bicubic>(side, plan);
+    default:
+      return plan_with(AnyFilter(side.source, side.resized, side.filter), side, plan);
   }
 }
 

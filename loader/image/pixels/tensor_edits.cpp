@@ -77,9 +77,9 @@ HWY_EXPORT(mix_in_lanes);
 template <class Element>
 void erase_elements(const ImageTensor& tensor, Erasure& erasure, uint8_t* image) {
   const Box box = erasure.box;
-  const ptrdiff_t step = tensor.channels_last ? kChannels : 1;
+  const ptrdiff_t step = tensor.channels_last ? tensor.channels : 1;
   std::vector<float> noise(erasure.noise ? box.width : 0);
-  for (int channel = 0; channel < kChannels; ++channel) {
+  for (int channel = 0; channel < tensor.channels; ++channel) {
     const Element value = encode_float(erasure.value[channel], tensor.dtype);
     for (int y = box.top; y < box.bottom(); ++y) {
       auto* row = reinterpret_cast<Element*>(image + tensor.offset(channel, box.left, y));
@@ -101,7 +101,7 @@ void erase(const ImageTensor& tensor, Erasure erasure, uint8_t* image) {
 }
 
 void copy_box(const ImageTensor& tensor, Box box, const uint8_t* from, uint8_t* to) {
-  for (int plane = 0; plane < (tensor.channels_last ? 1 : kChannels); ++plane) {
+  for (int plane = 0; plane < (tensor.channels_last ? 1 : tensor.channels); ++plane) {
     for (int y = box.top; y < box.bottom(); ++y) {
       const size_t begin = tensor.offset(plane, box.left, y);
       std::copy(from + begin, from + tensor.offset(plane, box.right(), y), to + begin);

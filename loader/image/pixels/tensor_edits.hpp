@@ -12,13 +12,17 @@ struct ImageTensor {
   DType dtype;
   Size size;
   bool channels_last = false;
+  int channels = kChannels;
 
-  size_t elements() const { return size.pixels() * kChannels; }
+  static ImageTensor of(const TensorFormat& format, Size size) {
+    return {format.dtype(), size, format.channels_last(), format.channels()};
+  }
+  size_t elements() const { return size.pixels() * channels; }
   size_t bytes() const { return elements() * dtype.bytes(); }
   // In bytes.
   size_t offset(int channel, int x, int y) const {
     const size_t pixel = static_cast<size_t>(y) * size.width + x;
-    return (channels_last ? pixel * kChannels + channel : channel * size.pixels() + pixel) *
+    return (channels_last ? pixel * channels + channel : channel * size.pixels() + pixel) *
            dtype.bytes();
   }
 };

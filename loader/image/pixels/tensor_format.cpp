@@ -65,12 +65,17 @@ float from_float16(uint16_t bits) {
   return bits == rest ? magnitude : -magnitude;
 }
 
-TensorFormat::TensorFormat(bool channels_last) : channels_last_(channels_last) {
+TensorFormat::TensorFormat(bool channels_last, int channels)
+    : channels_last_(channels_last), channels_(channels) {
   for (Table& table : tables_) std::iota(table.begin(), table.end(), 0);
 }
 
-TensorFormat::TensorFormat(const Normalization& normalization, DType dtype, bool channels_last)
-    : formula_(formula_for(normalization)), dtype_(dtype), channels_last_(channels_last) {
+TensorFormat::TensorFormat(const Normalization& normalization, DType dtype, bool channels_last,
+                           int channels)
+    : formula_(formula_for(normalization)),
+      dtype_(dtype),
+      channels_last_(channels_last),
+      channels_(channels) {
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int byte = 0; byte < 256; ++byte) {
       const float value = normalize(byte, normalization, channel);

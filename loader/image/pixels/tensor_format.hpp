@@ -58,17 +58,20 @@ class TensorFormat {
  public:
   // The bytes as they are.
   TensorFormat() : TensorFormat(false) {}
-  explicit TensorFormat(bool channels_last);
+  explicit TensorFormat(bool channels_last, int channels = kChannels);
   // `dtype` is float32, or float16 or bfloat16 rounded to nearest even from float32.
-  TensorFormat(const Normalization& normalization, DType dtype, bool channels_last);
+  TensorFormat(const Normalization& normalization, DType dtype, bool channels_last,
+               int channels = kChannels);
 
   DType dtype() const { return dtype_; }
   bool channels_last() const { return channels_last_; }
+  // 3, or 1 for a grey image, whose planes are all alike until it is written.
+  int channels() const { return channels_; }
   Shape shape(Size size) const {
-    return channels_last_ ? Shape{size.height, size.width, kChannels}
-                          : Shape{kChannels, size.height, size.width};
+    return channels_last_ ? Shape{size.height, size.width, channels_}
+                          : Shape{channels_, size.height, size.width};
   }
-  size_t bytes(Size size) const { return size.pixels() * kChannels * dtype_.bytes(); }
+  size_t bytes(Size size) const { return size.pixels() * channels_ * dtype_.bytes(); }
 
   // The bits of the element that each byte becomes.
   using Table = std::array<uint32_t, 256>;
@@ -81,6 +84,7 @@ class TensorFormat {
   std::optional<NormalizeFormula> formula_;
   DType dtype_ = kUint8;
   bool channels_last_ = false;
+  int channels_ = kChannels;
 };
 
 }  // namespace loaderd

@@ -28,7 +28,7 @@ uint8_t* row_of(const Target& target, int channel, int y) {
 // Rows of bytes are seldom whole cache lines, so they go through the cache, fetched in advance.
 void copy_line(const Target& target, const Line& line, int y) {
   constexpr int kRowsAhead = 4;
-  for (int channel = 0; channel < kChannels; ++channel) {
+  for (int channel = 0; channel < target.channels; ++channel) {
     std::memcpy(row_of(target, channel, y), line[channel], target.width);
     for (size_t x = 0; x < target.width; x += kCacheLineBytes) {
       hwy::Prefetch(row_of(target, channel, y + kRowsAhead) + x);
@@ -115,7 +115,7 @@ HWY_INLINE void encode(const TensorFormat& format, int channel, const uint8_t* b
 
 template <class Element>
 void encode_channels_first(const Target& target, const Line& line, int y) {
-  for (int channel = 0; channel < kChannels; ++channel) {
+  for (int channel = 0; channel < target.channels; ++channel) {
     encode(*target.format, channel, line[channel], target.width,
            reinterpret_cast<Element*>(row_of(target, channel, y)));
   }
@@ -169,14 +169,16 @@ void stream_bytes(Bytes from, uint8_t* to) { HWY_DYNAMIC_DISPATCH(stream_in_lane
 
 void TensorWriter::begin(const TensorFormat& format, Size size, void* tensor) {
   const auto plane_row_bytes = static_cast<ptrdiff_t>(size.width * format.dtype().bytes());
+  const bool interleaves = format.channels_last() && format.channels() > 1;
   target_ = {
       .format = &format,
       .data = static_cast<uint8_t*>(tensor),
-      .row_stride = plane_row_bytes * (format.channels_last() ? kChannels : 1),
+      .row_stride = plane_row_bytes * (interleaves ? kChannels : 1),
       .channel_stride = plane_row_bytes * size.height,
       .width = static_cast<size_t>(size.width),
+      .channels = format.channels(),
       .interleaved = interleaved_.reserve(kChannels * round_up(size.width, kCacheLineBytes))};
-  kernel_ = HWY_DYNAMIC_DISPATCH(choose_encoder)(format.dtype(), format.channels_last());
+  kernel_ = HWY_DYNAMIC_DISPATCH(choose_encoder)(format.dtype(), interleaves);
 }
 
 void TensorWriter::begin(Size size, Image& result) {

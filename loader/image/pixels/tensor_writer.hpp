@@ -14,6 +14,7 @@ class TensorWriter {
     ptrdiff_t row_stride = 0;
     ptrdiff_t channel_stride = 0;  // unused with channels last
     size_t width = 0;
+    int channels = kChannels;
     uint8_t* interleaved = nullptr;  // working memory for one line
   };
   using Kernel = void (*)(const Target&, const Line&, int y);

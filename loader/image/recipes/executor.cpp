@@ -38,8 +38,7 @@ bool fold(Warp& warp, const FlipStep& flip) {
   return true;
 }
 
-bool fold(Warp&, const PadStep&) { return false; }
-bool fold(Warp&, const EditStep&) { return false; }
+bool fold(Warp&, const auto& /*other_step*/) { return false; }
 
 // A crop that leaves nothing but the frame stays a step of its own.
 bool fold(Warp& warp, Frame& frame, const CropStep& crop) {
@@ -81,30 +80,53 @@ std::optional<Frame> fuse_frame(Warp& warp, std::span<const PixelStep>& steps) {
 }
 
 bool is_warp(const PixelStep& step) {
-  return makes_frame(step) ||
-         (!std::holds_alternative<PadStep>(step) && !std::holds_alternative<EditStep>(step));
+  return makes_frame(step) || std::holds_alternative<CropStep>(step) ||
+         std::holds_alternative<ResizeStep>(step) || std::holds_alternative<FlipStep>(step);
 }
 
 void apply_erasures(const Recipe& recipe, const TensorFormat& format, void* tensor) {
   for (const Erasure& erasure : recipe.erasures()) {
-    erase({format.dtype(), recipe.size(), format.channels_last()}, erasure,
-          static_cast<uint8_t*>(tensor));
+    erase(ImageTensor::of(format, recipe.size()), erasure, static_cast<uint8_t*>(tensor));
   }
 }
 
 // Charges the time that a decoder spends inside its sink to the transform stage.
-class TimedSink final : public RowSink {
+class TimedDecoding final : public RowSource, RowSink {
  public:
-  TimedSink(RowSink& sink, StageClock& clock) : sink_(sink), clock_(clock) {}
+  TimedDecoding(Decoder& decoder, StageClock& clock) : decoder_(decoder), clock_(clock) {}
+
+  void read(Box window, RowSink& sink) override {
+    sink_ = &sink;
+    clock_.enter(Stage::decode);
+    path = decoder_.decode(window, *this);
+    clock_.enter(Stage::transform);
+  }
+
+  DecodePath path{};
+
+ private:
   void write(const Rows& band) override {
     clock_.enter(Stage::transform);
-    sink_.write(band);
+    sink_->write(band);
     clock_.enter(Stage::decode);
   }
 
- private:
-  RowSink& sink_;
+  Decoder& decoder_;
   StageClock& clock_;
+  RowSink* sink_ = nullptr;
+};
+
+class HeldPixels final : public RowSource {
+ public:
+  HeldPixels(const Rows& pixels, Box held) : pixels_(pixels), held_(held) {}
+  void read(Box window, RowSink& sink) override {
+    sink.write(pixels_.crop(
+        {window.left - held_.left, window.top - held_.top, window.width, window.height}));
+  }
+
+ private:
+  Rows pixels_;
+  Box held_;
 };
 
 }  // namespace
@@ -116,37 +138,55 @@ Warp fuse(Size size, std::span<const PixelStep>& steps) {
   return warp;
 }
 
+Box needed_by(const Recipe& recipe) {
+  std::span<const PixelStep> steps = recipe.steps();
+  return fuse(recipe.source_size(), steps).source;
+}
+
 DecodePath Executor::run(const Recipe& recipe, Decoder& decoder, const TensorFormat& format,
                          void* tensor, StageClock& clock) {
+  clock.enter(Stage::transform);
+  TimedDecoding decoding(decoder, clock);
+  run(recipe, decoding, &format, tensor);
+  return decoding.path;
+}
+
+void Executor::run(const Recipe& recipe, const Rows& pixels, Box held, const TensorFormat& format,
+                   void* tensor) {
+  HeldPixels source(pixels, held);
+  run(recipe, source, &format, tensor);
+}
+
+Rows Executor::run(const Recipe& recipe, const Rows& pixels) {
+  HeldPixels source(pixels, Box::whole(pixels.size));
+  return run(recipe, source, nullptr, nullptr)->rows();
+}
+
+const Image* Executor::run(const Recipe& recipe, RowSource& source, const TensorFormat* format,
+                           void* tensor) {
   std::span<const PixelStep> steps = recipe.steps();
   Image* image = nullptr;  // null once the warp in progress ends in the tensor
   const auto begin_warp = [&](Size size) {
     Warp warp = fuse(size, steps);
     const std::optional<Frame> frame = fuse_frame(warp, steps);
-    image = steps.empty() ? nullptr : &spare_image();
-    return image == nullptr ? warper_.begin(warp, format, tensor, frame)
+    image = steps.empty() && format != nullptr ? nullptr : &spare_image();
+    return image == nullptr ? warper_.begin(warp, *format, tensor, frame)
                             : warper_.begin(warp, *image, frame);
   };
 
-  clock.enter(Stage::transform);
-  const Box window = begin_warp(recipe.source_size());
-  clock.enter(Stage::decode);
-  TimedSink sink(warper_, clock);
-  const DecodePath path = decoder.decode(window, sink);
-
-  clock.enter(Stage::transform);
-  while (image != nullptr) {
-    const Rows source = image->rows();
+  source.read(begin_warp(recipe.source_size()), warper_);
+  while (image != nullptr && (format != nullptr || !steps.empty())) {
+    const Rows rows = image->rows();
     if (!steps.empty() && !is_warp(steps.front())) {
       image = &spare_image();
-      apply(steps.front(), source, *image);
+      apply(steps.front(), rows, *image);
       steps = steps.subspan(1);
     } else {
-      warper_.write(source.crop(begin_warp(source.size)));
+      warper_.write(rows.crop(begin_warp(rows.size)));
     }
   }
-  apply_erasures(recipe, format, tensor);
-  return path;
+  if (format != nullptr) apply_erasures(recipe, *format, tensor);
+  return image;
 }
 
 void Executor::run_plainly(const Recipe& recipe, Decoder& decoder, const TensorFormat& format,
@@ -154,7 +194,11 @@ void Executor::run_plainly(const Recipe& recipe, Decoder& decoder, const TensorF
   Image& decoded = spare_image();
   decoded.reset(recipe.source_size());
   decoder.decode(Box::whole(recipe.source_size()), decoded);
-  Rows rows = decoded.rows();
+  run_plainly(recipe, decoded.rows(), format, tensor);
+}
+
+void Executor::run_plainly(const Recipe& recipe, Rows rows, const TensorFormat& format,
+                           void* tensor) {
   for (const PixelStep& step : recipe.steps()) {
     if (const auto* crop = std::get_if<CropStep>(&step)) {
       rows = rows.crop(crop->box);
@@ -175,6 +219,9 @@ void Executor::apply(const PixelStep& step, const Rows& source, Image& result) {
     plain::flip(source, flip->horizontal, flip->vertical, result);
   } else if (const auto* pad = std::get_if<PadStep>(&step)) {
     pad_image(source, pad->margins, pad->border, result);
+  } else if (const auto* moved = std::get_if<AffineStep>(&step)) {
+    transform_affinely(source, moved->affine, moved->size, moved->filter, moved->fill, working_,
+                       result);
   } else {
     std::get<EditStep>(step).apply(source, working_, result);
   }

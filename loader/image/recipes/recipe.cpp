@@ -5,6 +5,11 @@
 #include "loader/base/error.hpp"
 
 namespace loaderd {
+namespace {
+
+constexpr size_t kUsualSteps = 8;
+
+}  // namespace
 
 void Recipe::crop(Box box) {
   if (box != Box::whole(size_)) add(CropStep{box}, box.size());
@@ -29,6 +34,8 @@ void Recipe::add(PixelStep step, Size result) {
     fail(ErrorKind::data, "its {}x{} pixels would become {}x{}, and an image has 1 to {}",
          size_.width, size_.height, result.width, result.height, kMaxPixels);
   }
+  objects.follow(step, size_, result);
+  if (steps_.empty()) steps_.reserve(kUsualSteps);
   steps_.push_back(std::move(step));
   size_ = result;
 }

@@ -1,39 +1,26 @@
 #pragma once
 
-#include <functional>
-#include <variant>
 #include <vector>
 
 #include "loader/image/pixels/tensor_edits.hpp"
-#include "loader/image/recipes/padding.hpp"
+#include "loader/image/recipes/objects.hpp"
 
 namespace loaderd {
 
-struct CropStep {
-  Box box;
-};
-struct ResizeStep {
-  Size size;
-  Filter filter;
-};
-struct FlipStep {
-  bool horizontal;
-  bool vertical;
-};
-struct PadStep {
-  Margins margins;
-  Border border;
-};
-// Any other change, which keeps the size and leaves a mask alone. It resets `result` and fills it.
-struct EditStep {
-  std::function<void(const Rows& source, Scratch<uint8_t>& working, Image& result)> apply;
-};
-using PixelStep = std::variant<CropStep, ResizeStep, FlipStep, PadStep, EditStep>;
-
-// Gives each sample of a batch a part of the one before it.
+// Gives each sample of a batch a part of another.
 struct Mixing {
-  double weight = 1;       // of the sample's own label
-  std::optional<Box> box;  // of the other image, to paste in; without one, the images are blended
+  struct Share {
+    double weight = 1;       // of the sample's own label
+    std::optional<Box> box;  // of the other image, to paste in; without one, the images are blended
+  };
+
+  std::vector<Share> shares;  // one for the whole batch, or one for each sample
+  bool mirrors = false;       // the other is as far from the batch's end; else it is the one before
+
+  const Share& share_of(size_t sample) const { return shares[sample % shares.size()]; }
+  size_t other(size_t sample, size_t count) const {
+    return mirrors ? count - 1 - sample : (sample + count - 1) % count;
+  }
 };
 
 // What the ops drew for one sample or batch. It is complete before any pixel is decoded, so the
@@ -41,6 +28,10 @@ struct Mixing {
 class Recipe {
  public:
   explicit Recipe(Size source) : source_(source), size_(source) {}
+
+  // They follow each step as it is added, so that an op can draw by where they are.
+  Objects objects;
+  size_t batch_size = 1;  // for ops on a batch
 
   Size source_size() const { return source_; }
   // The image's size after the steps so far.
@@ -53,15 +44,20 @@ class Recipe {
   // `box` lies inside the image.
   void crop(Box box);
   void resize(Size size, Filter filter);
-  void flip(bool horizontal, bool vertical) { steps_.emplace_back(FlipStep{horizontal, vertical}); }
+  void flip(bool horizontal, bool vertical) { add(FlipStep{horizontal, vertical}, size_); }
+  void transform(const AffineStep& step) { add(step, step.size); }
   // A negative margin crops.
   void pad(Margins margins, const Border& border);
   void edit(EditStep step) { steps_.emplace_back(std::move(step)); }
-  // The step `change(source, arguments..., result)`.
+  // The step `change(source, arguments..., result)`, which may take working memory before `result`.
   template <class... Parameters, class... Arguments>
   void edit(void (*change)(const Rows&, Parameters...), Arguments... arguments) {
-    edit({[=](const Rows& source, Scratch<uint8_t>&, Image& result) {
-      change(source, arguments..., result);
+    edit({[=](const Rows& source, Scratch<uint8_t>& working, Image& result) {
+      if constexpr (sizeof...(Parameters) == sizeof...(Arguments) + 1) {
+        change(source, arguments..., result);
+      } else {
+        change(source, arguments..., working, result);
+      }
     }});
   }
   void erase(const Erasure& erasure) { erasures_.push_back(erasure); }

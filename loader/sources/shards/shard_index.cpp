@@ -21,7 +21,8 @@ std::vector<Scanned> scan_all(const std::vector<std::string>& paths, const Forma
                               bool allow_empty) {
   const Cache cache;
   std::vector<Scanned> shards(paths.size());
-  share_work("unpacking", paths, [&](const Attempt& attempt) {
+  const std::string all = formatted("{} shard{}", paths.size(), paths.size() == 1 ? "" : "s");
+  share_work("unpacking " + all, paths, [&](const Attempt& attempt) {
     const std::string& path = paths[attempt.shard];
     if (const auto status = status_of(path);
         status && S_ISREG(status->st_mode) && status->st_size == 0 && !allow_empty) {
@@ -33,7 +34,7 @@ std::vector<Scanned> scan_all(const std::vector<std::string>& paths, const Forma
     if (data_path) shards[attempt.shard] = {path, *data_path};
     return data_path.has_value();
   });
-  share_work("indexing", paths, [&](const Attempt& attempt) {
+  share_work("indexing " + all, paths, [&](const Attempt& attempt) {
     Scanned& shard = shards[attempt.shard];
     auto scan = Scan::load_or_make(*open_object(shard.data_path), format, cache, attempt);
     if (scan) shard.scan = std::move(*scan);

@@ -37,8 +37,7 @@ class ProgressLine {
     double done = 0;
     for (const Task& task : tasks_) done += task.fraction_done;
     shown_ = true;
-    fprintf(stderr, "\rloaderd: %s %zu shard%s: %d%%", activity_, tasks_.size(),
-            tasks_.size() == 1 ? "" : "s", static_cast<int>(100 * done / tasks_.size()));
+    fprintf(stderr, "\rloaderd: %s: %d%%", activity_, static_cast<int>(100 * done / tasks_.size()));
   }
 
  private:
@@ -58,10 +57,10 @@ void wait_for_all(const std::vector<std::future<void>>& threads, ProgressLine& p
 
 }  // namespace
 
-void share_work(const char* activity, const std::vector<std::string>& paths,
+void share_work(const std::string& activity, const std::vector<std::string>& paths,
                 const std::function<bool(const Attempt&)>& work) {
   std::vector<Task> tasks(paths.size());
-  ProgressLine progress(activity, tasks);
+  ProgressLine progress(activity.c_str(), tasks);
   for (const bool wait : {false, true}) {
     std::atomic<size_t> next = 0;
     std::atomic<bool> abandoned = false;

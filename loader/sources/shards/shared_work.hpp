@@ -17,7 +17,7 @@ struct Attempt {
 // Does `work` on every shard, in threads, showing progress on a terminal. Shards that other
 // processes have claimed are put off until the rest are done. Throws the first shard's error, with
 // its path.
-void share_work(const char* activity, const std::vector<std::string>& paths,
+void share_work(const std::string& activity, const std::vector<std::string>& paths,
                 const std::function<bool(const Attempt&)>& work);
 
 }  // namespace loaderd::shards

@@ -1,18 +1,20 @@
 """Images whose pixels are made only when someone looks at them.
 
-Until then `crop`, `resize` and the flips only add steps to a plan, so that the decoder can skip
-what they leave out. Any other method asks for `im`, the pixels. That makes them, and turns the
-image into one of Pillow's own class for good.
+Until then `crop`, `resize`, `transform` and the flips only add steps to a plan, so that the decoder
+can skip what they leave out. Any other method asks for `im`, the pixels. That makes them, and turns
+the image into one of Pillow's own class for good.
 """
 
 import abc
 import io
+import weakref
 from typing import Any
 
 from PIL import Image, JpegImagePlugin
 
 from loaderd import _native
-from loaderd._pillow.plan import CROP, FLIP, RESIZE, Plan, Source, Step
+from loaderd._pillow.plan import CROP, FLIP, RESIZE, TRANSFORM, Plan, Source, Step
+from loaderd._pixels import pixels_of
 
 # A longer file has more in it than the picture.
 _MAX_FILE_BYTES = 64 << 20
@@ -26,9 +28,15 @@ ALL_FILTERS = {
     Image.Resampling.NEAREST: 0,
     Image.Resampling.BILINEAR: 1,
     Image.Resampling.BICUBIC: 2,
+    Image.Resampling.LANCZOS: 3,
+    Image.Resampling.HAMMING: 4,
+    Image.Resampling.BOX: 5,
 }
-# Those that give the installed Pillow's pixels.
+# Those that give the installed Pillow's pixels, in `resize` and in `transform`.
 filters: dict[Any, int] = {}
+transform_filters: dict[Any, int] = {}
+# Within it, Pillow's nearest sampling is in fixed point.
+_MAX_COORDINATE = 32_000
 
 _set_class = vars(object)["__class__"].__set__
 
@@ -63,7 +71,9 @@ class _Deferred(Image.Image, metaclass=_Alike):
 
     def load(self) -> Any:
         if _take_file(self) or _take_file(self, "L"):
-            return _PixelAccess(self)
+            access = vars(self).get("_access", lambda: None)() or _PixelAccess(self)
+            self._access = weakref.ref(access)
+            return access
         return _make_plain(self).load()
 
     def close(self) -> None:
@@ -85,9 +95,7 @@ class _Deferred(Image.Image, metaclass=_Alike):
 
     def crop(self, box: Any = None) -> Image.Image:
         if _are_integers(box, 4) and (plan := _may_crop(self, box) and _take_file(self)):
-            left, top, right, bottom = box
-            step = (CROP, left, top, right, bottom)
-            return _derive(self, plan, (right - left, bottom - top), step)
+            return _derive(self, plan, (box[2] - box[0], box[3] - box[1]), (CROP, *box))
         return Image.Image.crop(self, box)
 
     def resize(self, size: Any, resample: Any = None, *args: Any, **kwargs: Any) -> Image.Image:
@@ -95,18 +103,22 @@ class _Deferred(Image.Image, metaclass=_Alike):
         is_plain = (
             isinstance(chosen, int)
             and chosen in filters
+            and _is_size(size)
             and not (args or kwargs)
-            and _are_integers(size, 2)
-            and min(size) > 0
-            and size[0] * size[1] <= _MAX_RESIZED_PIXELS
         )
         if is_plain and (plan := _take_file(self)):
-            return _derive(self, plan, tuple(size), (RESIZE, size[0], size[1], filters[chosen], 0))
+            return _derive(self, plan, tuple(size), (RESIZE, *size, filters[chosen]))
         return Image.Image.resize(self, size, resample, *args, **kwargs)
+
+    def transform(self, size: Any, *args: Any, **kwargs: Any) -> Image.Image:
+        step = _is_size(size) and _transform_step(size, *args, **kwargs)
+        if step and (plan := _take_file(self)):
+            return _derive(self, plan, tuple(size), step)
+        return Image.Image.transform(self, size, *args, **kwargs)
 
     def transpose(self, method: Any) -> Image.Image:
         if isinstance(method, int) and method in _FLIPS and (plan := _take_file(self)):
-            return _derive(self, plan, self.size, (FLIP, *_FLIPS[method], 0, 0))  # type: ignore[index]
+            return _derive(self, plan, self.size, (FLIP, *_FLIPS[method]))  # type: ignore[index]
         return Image.Image.transpose(self, method)
 
     def tobytes(self, *args: Any, **kwargs: Any) -> bytes:
@@ -149,6 +161,21 @@ def defer(image: Any) -> None:
         _set_class(image, _DeferredJpeg)
 
 
+def over_pixels(image: Any) -> Any:
+    """A deferred copy of an RGB image."""
+    return _derive(image, Plan(Source(b"", pixels_of(image))), image.size)
+
+
+def over_jpeg(file: bytes) -> Any:
+    """As `open` and `convert("RGB")`, with no `info`. None unless that could not fail or warn."""
+    size = _native.plain_jpeg_size(file)
+    return _derive(None, Plan(Source(file)), size) if size and _is_harmless(size) else None
+
+
+def settle(image: Any) -> Any:
+    return _make_plain(image) if _is_deferred(image) else image
+
+
 def plan_of(image: Any) -> Plan | None:
     """Present if the image is RGB, and has no pixels yet."""
     return _take_file(image)
@@ -176,7 +203,7 @@ def _take_file(image: Any, mode: str = "RGB") -> Plan | None:
         return None
     if image._plan is None:
         file = read_file(image)
-        if not (file and _native.is_plain_jpeg(file)):
+        if not (file and _native.plain_jpeg_size(file)):
             _drop_plan(image)
             return None
         image._plan, image.tile, image.readonly = Plan(Source(file)), [], 0
@@ -187,13 +214,17 @@ def _take_file(image: Any, mode: str = "RGB") -> Plan | None:
 def _derive(image: Any, plan: Plan, size: tuple[int, ...], *steps: Step) -> Image.Image:
     derived: Any = Image.Image()
     derived._mode, derived._size = "RGB", size
-    derived.info = {k: v.copy() if isinstance(v, list) else v for k, v in image.info.items()}
+    if image is not None and image.info:
+        derived.info = {k: v.copy() if isinstance(v, list) else v for k, v in image.info.items()}
     derived._plan = Plan(plan.source, plan.steps + steps)
     _set_class(derived, _Deferred)
     return derived  # type: ignore[no-any-return]
 
 
 def _drop_plan(image: Any) -> Any:
+    # What `load` gave keeps the pixels that the image has now.
+    if (access := vars(image).pop("_access", lambda: None)()) and access._access is None:
+        access._open()
     if _is_deferred(image):
         _set_class(image, image._plain)
         vars(image).pop("_plan", None)
@@ -217,5 +248,42 @@ def _are_integers(values: Any, count: int) -> bool:
 def _may_crop(image: Any, box: Any) -> bool:
     left, top, right, bottom = box
     width, height = image.size
-    is_harmless = Image.MAX_IMAGE_PIXELS is None or width * height <= Image.MAX_IMAGE_PIXELS
-    return bool(is_harmless and 0 <= left < right <= width and 0 <= top < bottom <= height)
+    is_inside = 0 <= left < right <= width and 0 <= top < bottom <= height
+    return is_inside and _is_harmless(image.size)
+
+
+def _is_harmless(size: tuple[int, int]) -> bool:
+    return Image.MAX_IMAGE_PIXELS is None or size[0] * size[1] <= Image.MAX_IMAGE_PIXELS
+
+
+def _is_size(size: Any) -> bool:
+    return _are_integers(size, 2) and min(size) > 0 and size[0] * size[1] <= _MAX_RESIZED_PIXELS
+
+
+def _transform_step(
+    size: Any,
+    method: Any = None,
+    data: Any = None,
+    resample: Any = 0,
+    *others: Any,
+    fillcolor: Any = None,
+    **named: Any,
+) -> Step | None:
+    fill = (0, 0, 0) if fillcolor is None else fillcolor
+    if others or named or not (isinstance(method, int) and isinstance(resample, int)):
+        return None
+    if type(data) not in (tuple, list) or not {int, float}.issuperset(map(type, data)):
+        return None
+    is_affine = method == Image.Transform.AFFINE and len(data) == 6
+    if not (
+        is_affine or (method == Image.Transform.PERSPECTIVE and len(data) == 8 and any(data[6:]))
+    ):
+        return None
+    is_near = all(abs(value) < _MAX_COORDINATE for value in data) and all(
+        abs(data[at] * size[0]) + abs(data[at + 1] * size[1]) + abs(data[at + 2]) < _MAX_COORDINATE
+        for at in (0, 3)
+    )
+    is_color = type(fill) is tuple and _are_integers(fill, 3) and 0 <= min(fill) <= max(fill) < 256
+    if not (is_near and is_color and resample in transform_filters):
+        return None
+    return (TRANSFORM, *size, transform_filters[resample], *fill, *data)

@@ -13,11 +13,11 @@ from loaderd._pillow import switch
 from loaderd._pixels import Allocate, Pixels, allocate_array
 
 # The kinds of `loaderd_step`.
-CROP, RESIZE, FLIP = range(3)
+CROP, RESIZE, FLIP, TRANSFORM = range(4)
 # Past so many views of one file, it is cheaper to decode all of it once.
 _MAX_WINDOWS = 2
 
-Step = tuple[int, int, int, int, int]
+Step = tuple[float, ...]
 
 
 @functools.cache

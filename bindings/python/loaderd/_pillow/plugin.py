@@ -15,6 +15,12 @@ _FORMS = (("RGB", 0), ("RGB", 1), ("RGB", 2), ("L", 0))
 _SIZE = (75, 53)
 # Each order of the two passes, and an enlargement.
 _RESIZED = ((31, 40), (70, 17), (90, 61))
+_MATRICES = (
+    (0.9, 0.3, -4, -0.2, 1.7, 5.5),
+    (1.3, 0, -3.2, 0, 0.7, 4),
+    (1, 0.1, -2, 0, 1, 3, 0.004, -0.003),
+)
+_BICUBIC = 2
 
 
 def install() -> None:
@@ -26,12 +32,21 @@ def install() -> None:
 
 
 def is_usable() -> bool:
-    return switch.is_allowed() and _agrees_with_pillow()
+    return switch.is_allowed() and _agrees_with_pillow() and _methods() == _checked_methods()
+
+
+def _methods() -> tuple[Any, ...]:
+    """A script may patch them at any time."""
+    kind = Image.Image
+    return kind.convert, kind.copy, kind.crop, kind.resize, kind.transform, kind.transpose
+
+
+_checked_methods = functools.cache(_methods)
 
 
 def _open(factory: Any, *arguments: Any) -> Any:
     image = factory(*arguments)
-    if (switch.process.is_worker or switch.thread.makes_samples) and switch.is_allowed():
+    if (switch.process.is_worker or switch.thread.makes_samples) and is_usable():
         deferred.defer(image)
     return image
 
@@ -56,6 +71,10 @@ def _choose_filters(file: bytes) -> None:
         resizes = (functools.partial(_resize, size, resample) for size in _RESIZED)
         if not all(_agree(file, resize) for resize in resizes):
             del deferred.filters[resample]
+        deferred.transform_filters[resample] = number
+        transforms = (functools.partial(_transform, data, resample) for data in _MATRICES)
+        if number > _BICUBIC or not all(_agree(file, transform) for transform in transforms):
+            del deferred.transform_filters[resample]
 
 
 def _make_file(mode: str, subsampling: int) -> bytes:
@@ -72,6 +91,13 @@ def _crop_and_flip(image: Image.Image) -> Image.Image:
 
 def _resize(size: tuple[int, int], resample: Image.Resampling, image: Image.Image) -> Image.Image:
     return image.resize(size, resample)
+
+
+def _transform(
+    data: tuple[float, ...], resample: Image.Resampling, image: Image.Image
+) -> Image.Image:
+    method = Image.Transform.AFFINE if len(data) == 6 else Image.Transform.PERSPECTIVE
+    return image.transform((40, 30), method, data, resample, fillcolor=(1, 2, 3))
 
 
 def _agree(file: bytes, change: Any) -> bool:

@@ -1,6 +1,7 @@
 """Names the line that would take a Python dataset's images off Python."""
 
 import inspect
+import re
 import sys
 from typing import Any
 
@@ -25,7 +26,9 @@ def advise(dataset: Any) -> str:
     method = getattr(type(dataset), "__getitem__", None)
     method = type(dataset).__iter__ if hasattr(type(dataset), "__iter__") else method
     for name, transform in _transforms_of(dataset).items():
-        place = _line_in(method, f"self.{name}")
+        place = _line_in(method, rf"self\.{name}\b")
+        if type(transform) is not Pipeline and _is_held_twice(dataset, transform):
+            return f"Give {type(dataset).__name__} `{name}={_WRAP}({name})` when you make it."
         if type(transform) is not Pipeline:
             return (
                 f"Write `{path}.{name} = {_WRAP}({path}.{name})`, which speeds up the call{place}."
@@ -34,6 +37,17 @@ def advise(dataset: Any) -> str:
             names = ", ".join(line.removeprefix("Python: ") for line in slow)
             return f"These steps of {path}.{name} run in Python{place}: {names}."
     return f"Look at the method{_line_in(method, '')}, or raise num_workers."
+
+
+def _is_held_twice(dataset: Any, transform: Any) -> bool:
+    """Some of torchvision's datasets call the one in `transforms`, which assigning would miss."""
+    calls_holder = "self.transforms" in "".join(
+        _source_of(getattr(type(dataset), "__getitem__", None))[0]
+    )
+    return (
+        calls_holder
+        and getattr(getattr(dataset, "transforms", None), "transform", None) is transform
+    )
 
 
 def _inside(dataset: Any) -> tuple[str, Any] | None:
@@ -55,11 +69,17 @@ def _transforms_of(dataset: Any) -> dict[str, Any]:
     }
 
 
-def _line_in(function: Any, text: str) -> str:
-    """The last line that has `text`, or with none the first."""
+def _source_of(function: Any) -> tuple[list[str], int]:
     try:
-        lines, first = inspect.getsourcelines(function)
+        return inspect.getsourcelines(function)
     except (OSError, TypeError):
+        return [], 0
+
+
+def _line_in(function: Any, pattern: str) -> str:
+    """The last line that has `pattern`, or with none the first."""
+    lines, first = _source_of(function)
+    if not lines:
         return ""
-    found = [number for number, line in enumerate(lines) if text and text in line] or [0]
+    found = [at for at, line in enumerate(lines) if pattern and re.search(pattern, line)] or [0]
     return f" at {inspect.getsourcefile(function)}:{first + found[-1]}"

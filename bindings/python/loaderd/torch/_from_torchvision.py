@@ -1,42 +1,60 @@
-"""Turns a torchvision `ImageFolder` into a native dataset, and a transform into ops."""
+"""Turns torchvision's and timm's datasets into native ones, and their transforms into ops."""
 
 import copy
 import os
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
 from torch.utils import data
 from torch.utils.data import Subset
 
-from loaderd._dataset import Dataset
+from loaderd._dataset import KINDS, Dataset
 from loaderd._description import to_plain
 from loaderd._errors import ArgumentError, DataError, StorageError
 from loaderd.ops import Op
 from loaderd.torch._pipeline import Pipeline
+from loaderd.torch._translate_timm import timm_name
 
 
 def from_torchvision(source: data.Dataset[Any] | Callable[..., Any]) -> Any:
-    """A native dataset with the files, labels and transform of an `ImageFolder`, or of a `Subset`.
+    """A native dataset with the images, labels and transform of `source`, or of a `Subset` of it.
 
-    Given a transform, returns its ops, for any dataset's `transform` or for `batch_transform`. If a
-    step has no op, the transform becomes a `Pipeline`, and the dataset an `ImageFolder` with that.
+    It takes `ImageFolder`, CIFAR, MNIST, SVHN and timm's `ImageDataset`. Given a transform, it
+    returns its ops, for any dataset's `transform` or for `batch_transform`. If a step has no op,
+    the transform becomes a `Pipeline`, and the dataset a copy with that.
     """
     if callable(source) and not isinstance(source, data.Dataset):
-        ops = _translate(source)
+        ops = _translate(source, 3)
         return Pipeline(source) if ops is None else ops
-    folder, samples = _unwrap(source)
-    _require_plain_folder(folder)
-    ops = _translate(folder.transform)
+    whole, indices = _unwrap(source)
+    held = _look_into(whole)
+    ops = _translate(whole.transform, held.channels)
     if ops is None:
-        result = copy.copy(folder)
-        result.transform = Pipeline(folder.transform)
-        result.samples = result.imgs = list(samples)
-        result.targets = [label for _, label in samples]
-    else:
-        result = _open_natively(folder, samples, ops)
-        vars(result).update(root=folder.root, samples=(fixed := _Fixed(samples)), imgs=fixed)
+        return _with_pipeline(whole, indices)
+    if isinstance(held, _InMemory):
+        rows = slice(None) if indices is None else indices
+        return KINDS["Arrays"](held.images[rows], held.labels[rows], ops, held.classes)
+    samples = held.samples if indices is None else [held.samples[index] for index in indices]
+    result = _open_natively(held._replace(samples=samples), ops)
+    root = getattr(whole, "root", held.root)
+    vars(result).update(root=root, samples=(fixed := _Fixed(samples)), imgs=fixed)
     return result
+
+
+class _InMemory(NamedTuple):
+    images: Any
+    labels: Any
+    classes: list[str] | None
+    channels: int
+
+
+class _InFiles(NamedTuple):
+    root: Any
+    samples: list[Any]
+    classes: list[str] | None
+    channels: int = 3
 
 
 class _Fixed(list[Any]):
@@ -55,11 +73,13 @@ class _Fixed(list[Any]):
         return _Fixed, (list(self),)
 
 
-def _translate(transform: Any) -> list[Op] | None:
+def _translate(transform: Any, channels: int) -> list[Op] | None:
     from loaderd.torch._translate import Translation  # imports torchvision
 
     try:
-        translation = Translation(transform.transform if type(transform) is Pipeline else transform)
+        translation = Translation(
+            transform.transform if type(transform) is Pipeline else transform, channels=channels
+        )
     except ArgumentError:
         return None
     for caveat in translation.caveats.values():
@@ -67,14 +87,26 @@ def _translate(transform: Any) -> list[Op] | None:
     return translation.ops
 
 
-def _open_natively(folder: Any, samples: list[Any], ops: list[Op]) -> Any:
+def _with_pipeline(whole: Any, indices: list[int] | None) -> Any:
+    result = copy.copy(whole)
+    result.transform = Pipeline(whole.transform)
+    if not hasattr(whole, "imgs"):
+        return result if indices is None else Subset(result, indices)
+    result.samples = result.imgs = [
+        whole.samples[at] for at in (range(len(whole)) if indices is None else indices)
+    ]
+    result.targets = [label for _, label in result.samples]
+    return result
+
+
+def _open_natively(files: _InFiles, ops: list[Op]) -> Any:
     from PIL import ImageFile
 
-    # torchvision's ImageNet keeps its folder and its folders' names under other attributes.
-    given_root = os.path.join(getattr(folder, "split_folder", folder.root), "")
-    classes = getattr(folder, "wnids", folder.classes)
+    given_root, samples, classes = os.path.join(files.root, ""), files.samples, files.classes
     root = os.path.abspath(given_root)
     shared = {"root": root, "transform": to_plain(ops)}
+    if files.channels == 1:
+        shared["mode"] = "L"
     if ImageFile.LOAD_TRUNCATED_IMAGES:
         shared["load_truncated"] = True
     paths = [_relative(os.fspath(path), given_root) for path, _ in samples]
@@ -88,29 +120,66 @@ def _open_natively(folder: Any, samples: list[Any], ops: list[Op]) -> Any:
     return Dataset.from_description({**shared, **listed})
 
 
-def _unwrap(dataset: Any) -> tuple[Any, list[Any]]:
+def _unwrap(dataset: Any) -> tuple[Any, list[int] | None]:
     if type(dataset) is not Subset:
-        return dataset, getattr(dataset, "samples", [])
-    folder, samples = _unwrap(dataset.dataset)
-    return folder, [samples[index] for index in dataset.indices] if samples else []
+        return dataset, None
+    whole, inner = _unwrap(dataset.dataset)
+    return whole, [int(index) if inner is None else inner[index] for index in dataset.indices]
 
 
-def _require_plain_folder(dataset: Any) -> None:
-    from torchvision.datasets import ImageFolder
+def _look_into(dataset: Any) -> _InMemory | _InFiles:
+    from torchvision.datasets import CIFAR10, MNIST, SVHN, ImageFolder
     from torchvision.datasets.folder import default_loader, pil_loader
 
-    if not isinstance(dataset, ImageFolder):
-        problem = f"a {type(dataset).__name__}, which is not an ImageFolder"
-    elif type(dataset).__getitem__ is not ImageFolder.__getitem__:
-        problem = f"the __getitem__ of {type(dataset).__name__}"
-    elif len(dataset) != len(dataset.samples):
-        problem = f"the __len__ of {type(dataset).__name__}"
-    elif dataset.target_transform is not None:
-        problem = f"the target_transform {dataset.target_transform!r}"
-    elif dataset.loader not in (default_loader, pil_loader):
-        problem = f"the loader {dataset.loader!r}"
-    else:
-        return
+    kind = next(
+        (each for each in (ImageFolder, CIFAR10, MNIST, SVHN) if isinstance(dataset, each)), None
+    )
+    if kind is None and timm_name(dataset) != "ImageDataset":
+        _refuse(
+            f"a {type(dataset).__name__}, which is not an ImageFolder, CIFAR, MNIST, SVHN or "
+            "timm's ImageDataset"
+        )
+    if kind is not None and type(dataset).__getitem__ is not kind.__getitem__:
+        _refuse(f"the __getitem__ of {type(dataset).__name__}")
+    if dataset.target_transform is not None:
+        _refuse(f"the target_transform {dataset.target_transform!r}")
+    if kind is None:
+        return _look_into_timms(dataset)
+    if len(dataset) != len(dataset.samples if kind is ImageFolder else dataset.data):
+        _refuse(f"the __len__ of {type(dataset).__name__}")
+    if kind is SVHN:
+        return _InMemory(dataset.data.transpose(0, 2, 3, 1), np.asarray(dataset.labels), None, 3)
+    if kind is not ImageFolder:
+        labels, classes = np.asarray(dataset.targets), list(dataset.classes)
+        are_named = len(set(classes)) == len(classes) and np.isin(labels, range(len(classes))).all()
+        return _InMemory(
+            np.asarray(dataset.data),
+            labels,
+            classes if are_named else None,
+            1 if kind is MNIST else 3,
+        )
+    if dataset.loader not in (default_loader, pil_loader):
+        _refuse(f"the loader {dataset.loader!r}")
+    # torchvision's ImageNet keeps its folder and its folders' names under other attributes.
+    root = getattr(dataset, "split_folder", dataset.root)
+    return _InFiles(root, dataset.samples, getattr(dataset, "wnids", dataset.classes))
+
+
+def _look_into_timms(dataset: Any) -> _InFiles:
+    reader = dataset.reader
+    if timm_name(reader) != "ReaderImageFolder":
+        _refuse(f"the reader {type(reader).__name__}")
+    if dataset.load_bytes or getattr(dataset, "additional_features", None):
+        _refuse("load_bytes or additional_features")
+    if dataset.input_img_mode not in ("RGB", "L"):
+        _refuse(f"the input_img_mode {dataset.input_img_mode!r}")
+    numbers = reader.class_to_idx
+    is_dense = sorted(numbers.values()) == list(range(len(numbers)))
+    classes = sorted(numbers, key=numbers.get) if is_dense else None
+    return _InFiles(reader.root, reader.samples, classes, len(dataset.input_img_mode))
+
+
+def _refuse(problem: str) -> NoReturn:
     raise ArgumentError(
         f"from_torchvision cannot translate {problem}; loaderd.torch.DataLoader takes the dataset "
         "as it is"

@@ -1,4 +1,4 @@
-"""Turns torchvision's v1 and v2 transforms into ops."""
+"""Turns torchvision's v1 and v2 transforms, and timm's, into ops."""
 
 from collections.abc import Iterator
 from typing import Any, NoReturn
@@ -12,27 +12,65 @@ from torchvision.transforms import v2
 from loaderd import ops
 from loaderd._description import to_plain
 from loaderd._errors import ArgumentError
-from loaderd.torch._torchvision_internals import ImageClassification, finds_labels_by_default
+from loaderd.torch import _translate_timm
+from loaderd.torch._torchvision_internals import (
+    ImageClassification,
+    finds_labels_by_default,
+    is_altered,
+)
+from loaderd.torch._translate_timm import timm_name
 
 _FLIPS = ("RandomHorizontalFlip", "RandomVerticalFlip")
 _HOLD_OTHERS = ("RandomApply", "RandomChoice")
 _MIX_BATCHES = ("CutMix", "MixUp")
 # These compute no pixel, so they treat a tensor of bytes as they do a PIL image.
-_COPY_PIXELS = (*_FLIPS, "CenterCrop", "Pad", "RandomCrop", "RandomErasing")
+_COPY_PIXELS = (
+    *_FLIPS,
+    "CenterCrop",
+    "Pad",
+    "RandomCrop",
+    "RandomErasing",
+    "SanitizeBoundingBoxes",
+)
 # The ops of these names take the transform's attributes of the same names.
 _SAME_NAME = (
     *_COPY_PIXELS,
     *_HOLD_OTHERS,
     *_MIX_BATCHES,
+    "AugMix",
+    "AutoAugment",
     "ColorJitter",
+    "GaussianBlur",
+    "Grayscale",
     "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
+    "RandomAutocontrast",
+    "RandomChannelPermutation",
+    "RandomEqualize",
     "RandomGrayscale",
+    "RandomInvert",
+    "RandomIoUCrop",
+    "RandomPerspective",
+    "RandomPhotometricDistort",
+    "RandomPosterize",
+    "RandomResize",
     "RandomResizedCrop",
+    "RandomRotation",
     "RandomShortestSize",
+    "RandomSolarize",
+    "RandomZoomOut",
     "Resize",
+    "ScaleJitter",
     "TrivialAugmentWide",
 )
-_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
+_UNLIKE_V2 = {
+    v1.AugMix: "computes on tensors",
+    v1.AutoAugment: "solarizes",
+    v1.RandAugment: "solarizes",
+    v1.TrivialAugmentWide: "solarizes",
+}
+_TIMM_CONVERSIONS = {"MaybeToTensor": v1.ToTensor, "MaybePILToTensor": v1.PILToTensor}
 
 
 class Translation:
@@ -41,10 +79,14 @@ class Translation:
     Raises an `ArgumentError` that names the first step that has no op.
     """
 
-    def __init__(self, transform: Any, image_type: type = PIL.Image.Image) -> None:
+    def __init__(
+        self, transform: Any, image_type: type = PIL.Image.Image, channels: int = 3
+    ) -> None:
         self.ops: list[ops.Op] = []
         self.caveats: dict[str, str] = {}
-        self.image_type = image_type
+        # Whether torchvision would raise an error, or give another type, where the ops do not.
+        self.is_lenient = False
+        self.image_type, self.channels = image_type, channels
         self.dtype = torch.uint8
         self._scaling: str | None = None  # of a conversion to floats that has no op yet
         for step in _flatten(transform):
@@ -60,7 +102,10 @@ class Translation:
         return self.image_type is not PIL.Image.Image
 
     def _add(self, step: Any) -> None:
+        if conversion := _TIMM_CONVERSIONS.get(timm_name(step)):
+            step = v2.ToPureTensor() if self._is_tensor else conversion()
         name = name_of(step)
+        self.is_lenient |= self._is_doubtful(step, name)
         if self.image_type is tv_tensors.Image and type(step) is getattr(v1, name, None):
             self.image_type = torch.Tensor
         if name == "ToImage":
@@ -81,9 +126,22 @@ class Translation:
                     "RandomErasing whose value is not 0",
                 )
             self._normalize(step.mean, step.std, step)
-        elif name not in ("ToPureTensor", "RGB"):
+        elif name == "RGB" and self.channels == 1:
+            self.ops += self._to_ops(v2.Grayscale(3))
+        elif name not in ("ToPureTensor", "RGB", "ClampBoundingBoxes") and not _keeps_boxes(step):
             made = self._to_ops(step)  # which may first add a Normalize
             self.ops += made
+
+    def _is_doubtful(self, step: Any, name: str) -> bool:
+        is_v1 = type(step) is getattr(v1, name, None)
+        if not self._is_tensor:
+            return name == "RandomErasing"
+        by_type = (
+            isinstance(getattr(step, "dtype", None), dict) and self.image_type not in step.dtype
+        )
+        mirrors = getattr(step, "padding_mode", "constant") != "constant"
+        is_subclass = self.image_type is tv_tensors.Image
+        return name == "PILToTensor" or by_type or mirrors or (is_v1 and is_subclass)
 
     def _normalize(self, mean: Any, std: Any, step: Any = None) -> None:
         if self._scaling is not None:
@@ -116,9 +174,13 @@ class Translation:
 
     def _to_ops(self, step: Any) -> list[ops.Op]:
         name = name_of(step)
-        if name == "Grayscale" and step.num_output_channels == 3:
+        if timm_name(step):
+            return self._from_timm(step)
+        if name == "Grayscale" and step.num_output_channels == self.channels:
             self._check_place(step, name)
             return [ops.RandomGrayscale(p=1)]
+        if name == "Grayscale":
+            self.channels = step.num_output_channels
         if name not in _SAME_NAME:
             _refuse(
                 step,
@@ -144,13 +206,30 @@ class Translation:
         return [_make(kind, arguments, step)]
 
     def _nested(self, transform: Any) -> list[ops.Op]:
-        return [op for step in _flatten(transform) for op in self._to_ops(step)]
+        channels = self.channels
+        inner = [op for step in _flatten(transform) for op in self._to_ops(step)]
+        if self.channels != channels:
+            _refuse(transform, "it changes the number of channels of only some images")
+        return inner
+
+    def _from_timm(self, step: Any) -> list[ops.Op]:
+        if timm_name(step) == "RandomErasing":
+            if self.dtype == torch.uint8:
+                _refuse(step, "it must follow the conversion to floats")
+            self._normalize(0, 1)
+        elif self._is_tensor:
+            _refuse(step, "it must come before the conversion to a tensor")
+        try:
+            return _translate_timm.to_ops(step)
+        except ArgumentError as error:
+            _refuse(step, str(error))
 
     def _respell(self, step: Any, arguments: dict[str, Any]) -> None:
         """Turns the attributes that a transform keeps in a form of its own back into arguments."""
-        if "interpolation" in arguments:
-            given = to_plain(arguments["interpolation"])
-            arguments["interpolation"] = _PILLOW_FILTERS.get(given, given)
+        if to_plain(arguments.get("interpolation")) == "nearest-exact":
+            arguments["interpolation"] = "nearest"
+        if type(step) is v2.RandomIoUCrop:
+            arguments["sampler_options"] = step.options
         if "fill" in arguments:
             arguments["fill"] = self._for_image(step.fill)
         if not self._is_tensor:
@@ -173,8 +252,8 @@ class Translation:
                 f"{name} is given a tensor here, but loaderd gives the result that torchvision has "
                 "for a PIL image, which can differ slightly",
             )
-        if type(step) in (v1.RandAugment, v1.TrivialAugmentWide):
-            self.caveats[name] = f"loaderd's {name} follows v2's, which solarizes unlike v1's"
+        if difference := _UNLIKE_V2.get(type(step)):
+            self.caveats[name] = f"loaderd's {name} follows v2's, which {difference} unlike v1's"
 
     def _passes_as_floats(self, step: Any, name: str) -> bool:
         """Whether the op gives the same result on the bytes that the floats stand for."""
@@ -185,6 +264,11 @@ class Translation:
             return name in _COPY_PIXELS
         # Zero is black only until the image is normalised.
         return self._scaling is not None and _is_black(self._for_image(getattr(step, "fill", 0)))
+
+
+def _keeps_boxes(step: Any) -> bool:
+    is_conversion = type(step) is v2.ConvertBoundingBoxFormat
+    return is_conversion and str(to_plain(step.format)).upper() == "XYXY"
 
 
 def _is_black(value: Any) -> bool:
@@ -217,7 +301,8 @@ def steps_of(transform: Any) -> Iterator[Any]:
 def name_of(step: Any) -> str:
     """Empty unless it is torchvision's own class: a subclass could do anything."""
     name = type(step).__name__
-    return name if type(step) in (getattr(v1, name, None), getattr(v2, name, None)) else ""
+    is_own = type(step) in (getattr(v1, name, None), getattr(v2, name, None))
+    return name if is_own and not is_altered(step) else ""
 
 
 def _make(kind: type[ops.Op], arguments: dict[str, Any], step: Any) -> ops.Op:

@@ -154,6 +154,20 @@ def pickled(path):
     return list(map(state_of, pickle.loads(stored)))
 
 
+def kept_access(path):
+    images = [Image.open(path).convert("RGB") for _ in range(2)]
+    accesses = [image.load() for image in images]
+    images[0].close()
+    images[1].thumbnail((10, 10))
+    return [access[30, 30] for access in accesses]
+
+
+def warped(path):
+    image = Image.open(path).convert("RGB")
+    steps = [v2.RandomRotation(90, 2, True), v1.RandomAffine(9, fill=3), v2.RandomPerspective(p=1)]
+    return [state_of(step(image)) for step in steps], state_of(image.resize((9, 99), Image.LANCZOS))
+
+
 def many_views(path):
     image = Image.open(path).convert("RGB")
     return [state_of(v1.RandomResizedCrop(16)(image)) for _ in range(5)]
@@ -171,6 +185,8 @@ WAYS = {
     "LOAD_TRUNCATED_IMAGES": filled_in,
     "left behind": left_behind,
     "many views": many_views,
+    "kept access": kept_access,
+    "warped": warped,
     "fill by type": lambda path: v2.Pad(2, {Image.Image: 99})(Image.open(path).convert("RGB")),
     "equality": lambda path: Image.open(path).convert("RGB") == Image.open(path).convert("RGB"),
     "grey": lambda path: Image.open(path).convert("L").resize((7, 7)),
@@ -220,7 +236,7 @@ def test_what_differs_from_the_installed_pillow_is_left_to_it(monkeypatch):
     monkeypatch.setattr(deferred, "filters", {})
     monkeypatch.setattr(Image.Image, "resize", other_bicubic)
     assert plugin._agrees_with_pillow.__wrapped__()
-    assert set(deferred.filters) == {Image.NEAREST, Image.BILINEAR}
+    assert set(deferred.filters) == set(deferred.ALL_FILTERS) - {Image.BICUBIC}
     monkeypatch.setattr(
         JpegImagePlugin.JpegImageFile, "load_end", lambda im: own_load(im) or im.im.fillband(0, 9)
     )

@@ -1,5 +1,8 @@
 """Tensors that go straight into their batch give torch's batches."""
 
+import os
+import signal
+
 import numpy as np
 import pytest
 import torch
@@ -85,3 +88,23 @@ def test_a_tensor_dataset_gives_torchs_batches(num_workers, sampler):
         assert all(tensor.is_contiguous() for tensor in next(iter(loader)))
     with pytest.raises(IndexError, match="index 30 is out of bounds"):
         list(DataLoader(table, 2, sampler=[0, 30], num_workers=num_workers))
+
+
+def test_a_worker_killed_among_its_rows_changes_nothing(tmp_path):
+    def sample(index):
+        if stock.get_worker_info() and index in (2, 13) and not (tmp_path / str(index)).exists():
+            (tmp_path / str(index)).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {"image": large(index)}
+
+    loader = DataLoader(Function(sample), 8, num_workers=3)
+    assert_torchs(loader, loader.dataset)
+    assert loader.stats()["worker_restarts"] == 2
+
+
+def test_generators_that_share_a_twister_draw_alike_in_any_worker():
+    legacy = np.random.RandomState(0)
+    modern = np.random.Generator(legacy._bit_generator)
+    dataset = Function(lambda index: modern.random() + legacy.rand() if index % 3 == 2 else 0.0)
+    results = [torch.cat(list(DataLoader(dataset, 2, seed=1, num_workers=n))) for n in range(3)]
+    assert results[0].equal(results[1]) and results[0].equal(results[2])

@@ -1,6 +1,8 @@
 """`loaderd.torch.Pipeline` gives what the transform that it was given gives."""
 
 import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
 
 import datasets
 import numpy as np
@@ -72,9 +74,27 @@ def test_with_nothing_to_draw_it_gives_the_same(paths, T, mode):
 
 
 @pytest.mark.parametrize("T", [v1, v2], ids=["v1", "v2"])
-def test_with_draws_it_gives_the_same_for_those_draws(imagenet, T):
-    pipeline, native = Pipeline(training(T)), loaderd.torch.from_torchvision(training(T))
-    ops = loaderd.Pipeline(native)
+def test_steps_that_place_the_image_draw_as_they_would_alone(imagenet, T):
+    warps = [T.RandomRotation(30), T.RandomAffine(9, scale=(1, 2), fill=7), T.RandomPerspective()]
+    for transform in (
+        training(T),
+        T.Compose([T.Resize(50), *warps, T.RandomCrop(60, 8), *finish(T)]),
+    ):
+        pipeline = Pipeline(transform)
+        assert "Python" not in repr(pipeline)
+        for number, path in enumerate(sorted(imagenet.glob("*/*"))[::11]):
+            image = Image.open(path).convert("RGB")
+            torch.manual_seed(number)
+            expected = transform(image)
+            for given in (path, image):
+                assert torch.equal(pipeline(given, seed=number), expected)
+
+
+def test_other_steps_give_the_same_for_the_same_draws(imagenet):
+    transform = v2.Compose(
+        [v2.ColorJitter(0.4, 0.4), v2.RandomResizedCrop(40), v2.RandAugment(), *finish(v2)]
+    )
+    pipeline, ops = Pipeline(transform), loaderd.Pipeline(loaderd.torch.from_torchvision(transform))
     for number, path in enumerate(sorted(imagenet.glob("*/*"))[::11]):
         torch.manual_seed(number)
         seed = int(torch.empty((), dtype=torch.int64).random_())
@@ -82,6 +102,61 @@ def test_with_draws_it_gives_the_same_for_those_draws(imagenet, T):
         expected = replay(ops.description["transform"], ops.explain(path, seed), image)
         for given in (path, image):
             assert torch.equal(pipeline(given, seed=number), expected)
+
+
+@pytest.mark.parametrize("mode", ["L", "P"])
+@pytest.mark.parametrize("wrap", [Pipeline, lambda transform: transform])
+def test_a_rewound_generator_gives_a_mask_its_images_crop(paths, mode, wrap):
+    mask = Image.open(paths[0]).convert("L")
+    steps = [v1.RandomResizedCrop(32, interpolation=0), v1.RandomHorizontalFlip(), v1.PILToTensor()]
+    for_image, for_mask = Pipeline(v1.Compose(steps)), wrap(v1.Compose(steps))
+    for _ in range(10):
+        state = torch.get_rng_state()
+        image = for_image(mask.convert("RGB"))
+        torch.set_rng_state(state)
+        assert for_mask(mask.convert(mode)).equal(image[:1])
+
+
+def test_a_path_is_read_as_pillow_reads_it(tmp_path, monkeypatch):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.new("RGB", (30, 20)).save(tmp_path / "turned.jpg", exif=exif)
+    Image.fromarray(np.full((9, 9), 300, np.uint16)).save(tmp_path / "deep.png")
+    for steps in ([v1.Resize(8)], [v1.ColorJitter((2, 2))], [v1.Pad(2, padding_mode="edge")]):
+        transform = v1.Compose([*steps, ImageOps.exif_transpose, v1.ToTensor()])
+        for path in tmp_path.iterdir():
+            assert Pipeline(transform)(path).equal(transform(Image.open(path).convert("RGB")))
+    image, _ = Pipeline(v2.Resize(10))(tmp_path / "turned.jpg", 3)
+    assert image.size == (15, 10)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(Image.DecompressionBombError):
+        Pipeline(v1.ToTensor())(tmp_path / "turned.jpg")
+
+
+def test_a_seed_fixes_every_generator_in_any_thread(paths):
+    pipeline = Pipeline(
+        [v1.RandomCrop(9), v1.ToTensor(), lambda x: x * random.random() * np.random.rand()]
+    )
+    before = torch.get_rng_state()
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(lambda seed: pipeline(paths[0], seed=seed), range(40)))
+    assert all(result.equal(pipeline(paths[0], seed=seed)) for seed, result in enumerate(results))
+    assert torch.get_rng_state().equal(before)
+    with pytest.raises(loaderd.ArgumentError, match="give it a v2.Compose"):
+        pipeline(paths[0], paths[1])
+
+
+def test_hooks_and_changed_tensors_are_honoured(paths):
+    normalize = v1.Normalize(torch.zeros(3), torch.ones(3))
+    transform, image = v1.Compose([v1.ToTensor(), normalize]), Image.open(paths[0]).convert("RGB")
+    pipeline = Pipeline(transform)
+    for change in (
+        lambda: None,
+        lambda: normalize.std.mul_(2),
+        lambda: normalize.register_forward_hook(lambda *call: -call[2]),
+    ):
+        change()
+        assert pipeline(image).equal(transform(image))
 
 
 def test_its_repr_shows_which_steps_are_native():

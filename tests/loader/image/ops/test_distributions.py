@@ -1,47 +1,12 @@
 """The drawn parameters follow torchvision's distributions. Every seed is fixed."""
 
-from collections import Counter
-
 import pytest
 import torch
 from PIL import Image
-from scipy import stats
 
 from loaderd import ops
-from support.oracle import JITTERS, folder_of, to_torchvision
-
-COUNT = 3000
-LEAST_P_VALUE = 0.001
-
-
-def draws(tmp_path, transform, size=(90, 60), count=COUNT):
-    Image.new("L", size).save(tmp_path / "a.png")
-    data = folder_of(tmp_path, transform)
-    return [data.explain(0, epoch=epoch)["ops"] for epoch in range(count)]
-
-
-def both(tmp_path, op, size=(90, 60)):
-    torch.manual_seed(0)
-    theirs, image = to_torchvision(op.description), Image.new("RGB", size)
-    ours = [drawn for (drawn,) in draws(tmp_path, [op], size)]
-    return ours, [theirs.make_params([image]) for _ in range(COUNT)]
-
-
-def assert_alike(ours, theirs, names):
-    for our_name, their_name in names.items():
-        values = [d[our_name] for d in ours], [d[their_name] for d in theirs]
-        assert stats.ks_2samp(*values, method="asymp").pvalue > LEAST_P_VALUE, our_name
-        assert len(set(values[1])) > 3 or set(values[0]) == set(values[1])
-
-
-def assert_shares(values, weights):
-    counts = Counter(values)
-    assert len(counts) == len(weights)
-    expected = [len(values) * weight / sum(weights) for weight in weights]
-    assert stats.chisquare([counts[key] for key in sorted(counts)], expected).pvalue > LEAST_P_VALUE
-
-
-BOX = {name: name for name in ["top", "left", "height", "width"]}
+from support.draws import BOX, COUNT, assert_alike, assert_same_shares, assert_shares, both, draws
+from support.oracle import JITTERS, to_torchvision
 
 
 @pytest.mark.parametrize("size", [(500, 375), (400, 30), (8, 900)])
@@ -106,3 +71,60 @@ def test_other_ops_and_nesting_leave_an_ops_draws_alone(tmp_path):
     drawn = draws(tmp_path, nested, count=5)
     assert [d[1]["ops"][0] for d in drawn] == alone
     assert all(d[2] != first for d, first in zip(drawn, alone, strict=True))
+
+
+def columns(rows, name):
+    """Each item of a list under a name of its own."""
+    return [dict(enumerate(row[name])) for row in rows]
+
+
+def test_rotation_affine_and_blur(tmp_path):
+    assert_alike(*both(tmp_path, ops.RandomRotation([-10, 50])), {"angle": "angle"})
+    ours, theirs = both(tmp_path, ops.RandomAffine(30, [0.2, 0.05], [0.5, 2], [-5, 5, 0, 20]))
+    assert_alike(ours, theirs, {"angle": "angle", "scale": "scale"})
+    for name in ("translate", "shear"):
+        assert_alike(columns(ours, name), columns(theirs, name), {0: 0, 1: 1})
+    ours, theirs = both(tmp_path, ops.GaussianBlur(3))
+    assert_alike(ours, columns(theirs, "sigma"), {"sigma": 0})
+
+
+def test_perspective(tmp_path):
+    ours, theirs = both(tmp_path, ops.RandomPerspective(0.6, p=1))
+    names = {number: number for number in range(8)}
+    assert_alike(columns(ours, "coefficients"), columns(theirs, "coefficients"), names)
+
+
+def test_random_sizes_and_zooming_out(tmp_path):
+    ours, theirs = both(tmp_path, ops.ScaleJitter([200, 40], [0.3, 2]))
+    assert_alike(ours, columns(theirs, "size"), {"height": 0, "width": 1})
+    ours, theirs = both(tmp_path, ops.RandomResize(10, 13))
+    assert_alike(ours, columns(theirs, "size"), {"height": 0})
+    ours, theirs = both(tmp_path, ops.RandomZoomOut(p=1))
+    assert_alike(columns(ours, "padding"), columns(theirs, "padding"), {n: n for n in range(4)})
+
+
+def test_photometric_distortion(tmp_path):
+    ours, theirs = both(tmp_path, ops.RandomPhotometricDistort(p=0.4))
+    ours = [{name: drawn.get(name, -1) for name in JITTERS} for drawn in ours]
+    theirs = [{name: drawn[f"{name}_factor"] or -1 for name in JITTERS} for drawn in theirs]
+    assert_alike(ours, theirs, {name: name for name in JITTERS})
+    orders = draws(tmp_path, [ops.RandomChannelPermutation()])
+    assert_shares([tuple(drawn["permutation"]) for (drawn,) in orders], [1] * 6)
+
+
+@pytest.mark.parametrize(
+    "op",
+    [*(ops.AutoAugment(name) for name in ("imagenet", "cifar10", "svhn")), ops.AugMix(7)],
+    ids=repr,
+)
+def test_automatic_augmentations_choose_torchvisions_changes(tmp_path, op):
+    torch.manual_seed(0)
+    transform, theirs = to_torchvision(op.description), []
+    transform._apply_image_or_video_transform = lambda image, name, magnitude, **_: (
+        theirs.append((name, magnitude)) or image
+    )
+    for _ in range(COUNT):
+        transform(Image.new("RGB", (90, 60)))
+    chains = [chain for (drawn,) in draws(tmp_path, [op]) for chain in drawn.get("chains", [drawn])]
+    ours = [(change["op"], change["magnitude"]) for chain in chains for change in chain["ops"]]
+    assert_same_shares(ours, theirs)

@@ -17,6 +17,14 @@ for interpolation, dtype in dtypes.items():
         ])
         loader = loaderd.Loader(data, 8, num_workers=0, batch_transform=ops.MixUp())
         images += [batch["image"] for batch in loader]
+    data = loaderd.ImageFolder(sys.argv[1], [
+        ops.Resize((45, 83), "lanczos"),
+        ops.RandomPerspective(interpolation=interpolation),
+        ops.RandomApply([ops.GaussianBlur(9)]),
+        ops.PillowBlur((0, 5), p=0.5),
+        ops.TimmAugMix(interpolation=interpolation),
+    ])
+    images += [batch["image"] for batch in loaderd.Loader(data, 8, num_workers=0)]
 """
 
 

@@ -79,7 +79,8 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 def _find_image(sample: Any) -> Any:
     """As an array of shape (height, width, channels)."""
-    for leaf in _leaves(sample):
+    # One of two dimensions is more likely a mask.
+    for leaf in sorted(_leaves(sample), key=lambda leaf: getattr(leaf, "ndim", None) == 2):
         if hasattr(leaf, "getbands"):
             return np.asarray(leaf.convert("RGB"))
         if not isinstance(leaf, torch.Tensor | np.ndarray) or leaf.ndim not in (2, 3):

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import inspect
 import os
 import sys
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from torch.utils import data
 
 from loaderd._dataset import Dataset
 from loaderd._errors import ArgumentError
+from loaderd._pixel_arrays import has_pixels_in_memory
 from loaderd.torch._dataloader import DataLoader
 from loaderd.torch._wrappers import NativeForm
 
@@ -60,6 +62,10 @@ class Subject:
     def load(name: str) -> "Subject":
         found = _look_up(name)
         if isinstance(found, type) or (callable(found) and not hasattr(found, "__getitem__")):
+            try:
+                inspect.signature(found).bind()
+            except TypeError as error:
+                raise ArgumentError(f"{name} is called with no arguments: {error}") from None
             found = found()
         if isinstance(found, data.DataLoader):
             kept = ("batch_size", "collate_fn", "worker_init_fn")
@@ -74,7 +80,8 @@ class Subject:
 
     def native_form(self) -> Dataset | None:
         is_plain = self.options.get("collate_fn", data.default_collate) is data.default_collate
-        return NativeForm().of(self.dataset) if is_plain else None
+        native = NativeForm().of(self.dataset) if is_plain else None
+        return None if native is None or has_pixels_in_memory(native.description) else native
 
     def open(self, flags: Flags, batch_size: int, **changes: Any) -> DataLoader[Any]:
         options = {

@@ -4,6 +4,7 @@ Each library's own seeding costs more than making a small sample, so the three M
 have their state written in place.
 """
 
+import collections
 import ctypes
 import functools
 import random
@@ -249,9 +250,12 @@ class Generators:
         self._twisters = Twisters()
         self._in_place: list[tuple[Any, str]] = []
         self._others: list[tuple[Any, str]] = []
+        places = {name: adapter.addresses() for name, adapter in self._adapters.items()}
+        users = collections.Counter(places.values())
         for name, adapter in self._adapters.items():
             stream = streams.get(name, name)
-            if addresses := adapter.addresses():
+            # Where several share a twister, the last to seed it must always be the same.
+            if addresses := places[name] if users[places[name]] == 1 else None:
                 self._twisters.add(stream, *addresses)
             (self._in_place if addresses else self._others).append((adapter.seed, stream))
 

@@ -5,7 +5,7 @@
 
 #include "loader/base/bytes.hpp"
 
-namespace loaderd::points {
+namespace loaderd {
 
 // A NumPy file of format version 1, 2 or 3.
 struct NpyFile {
@@ -19,4 +19,4 @@ struct NpyFile {
   Bytes data;
 };
 
-}  // namespace loaderd::points
+}  // namespace loaderd

@@ -1,10 +1,10 @@
-#include "loader/points/npy_header.hpp"
+#include "loader/sample/npy_header.hpp"
 
 #include "loader/base/byte_order.hpp"
 #include "loader/base/error.hpp"
 #include "loader/base/text.hpp"
 
-namespace loaderd::points {
+namespace loaderd {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
@@ -72,4 +72,4 @@ NpyFile NpyFile::parse(Bytes file) {
   return {read_type(header), order.starts_with("True"), read_shape(header), rest.subspan(length)};
 }
 
-}  // namespace loaderd::points
+}  // namespace loaderd
