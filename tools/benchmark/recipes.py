@@ -120,6 +120,7 @@ def segmentation(paths: list[Path], root: Path, count: int, workers: int) -> Loa
 
 
 def rate(loader: Iterable[Any], count: int) -> float:
+    time.sleep(1.5)  # for the loader before to finish what it makes ahead
     ours: Any = loader
     if hasattr(ours, "set_epoch"):
         # Drops the batches made ahead of time, while the other loaders were being timed.
@@ -136,7 +137,7 @@ def main() -> None:
     parser.add_argument("recipe", choices=recipes)
     parser.add_argument("paths", type=Path, nargs="*")
     parser.add_argument("--samples", type=int, default=2048, help="in an epoch")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:

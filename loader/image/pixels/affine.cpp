@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <vector>
+
+#include "loader/image/pixels/byte_gather.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "loader/image/pixels/affine.cpp"
@@ -96,6 +99,8 @@ HWY_INLINE Doubles byte_of(Longs words, int byte) {
 #endif
 }
 
+HWY_INLINE Doubles interpolate(const Doubles (&taps)[1], Doubles /*zero*/) { return taps[0]; }
+
 HWY_INLINE Doubles interpolate(const Doubles (&taps)[2], Doubles offset) {
   return taps[0] + (taps[1] - taps[0]) * offset;
 }
@@ -122,33 +127,50 @@ HWY_INLINE Longs offsets_in(const Packed& source, Doubles x, Doubles y, const Po
       hn::PromoteTo(kLongs, hn::DemoteTo(kInts, hn::IfThenElseZero(at.inside, index))));
 }
 
+// Two neighbouring pixels for each lane. Before AVX-512, separate loads are faster than a gather.
+HWY_INLINE Longs fetch_pairs(const int32_t* origin, Longs offsets) {
+#if HWY_TARGET == HWY_AVX2
+  HWY_ALIGN int64_t places[4];
+  hn::Store(offsets, kLongs, places);
+  const auto pair = [&](int lane) HWY_ATTR {
+    int64_t words = 0;
+    std::memcpy(&words, reinterpret_cast<const char*>(origin) + places[lane], sizeof words);
+    return words;
+  };
+  return Longs{_mm256_setr_epi64x(pair(0), pair(1), pair(2), pair(3))};
+#else
+  return hn::GatherOffset(kLongs, reinterpret_cast<const int64_t*>(origin), offsets);
+#endif
+}
+
 HWY_INLINE void sample_nearest(const Packed& source, const Points& at, Rgb fill) {
-  const Longs words = hn::GatherOffset(kLongs, reinterpret_cast<const int64_t*>(source.origin),
-                                       offsets_in(source, at.x, at.y, at));
+  const Longs words = fetch_pairs(source.origin, offsets_in(source, at.x, at.y, at));
   for (int channel = 0; channel < kChannels; ++channel) {
     store(hn::IfThenElse(at.inside, byte_of(words, channel), all(fill[channel])),
           at.results[channel]);
   }
 }
 
-template <int kTaps>
+// A side has one tap if every place lies on a pixel's centre along it, where the others weigh
+// nothing.
+template <int kAcross, int kDown>
 HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill) {
   const Doubles x = at.x - all(0.5);
   const Doubles y = at.y - all(0.5);
   const Longs offsets = offsets_in(source, x, y, at);
-  const int32_t* first_tap = source.origin - (kTaps / 2 - 1) * (source.stride + 1);
-  Doubles rows[kChannels][kTaps];
+  const int32_t* first_tap = source.origin - (kDown - 1) / 2 * source.stride - (kAcross - 1) / 2;
+  Doubles rows[kChannels][kDown];
   HWY_UNROLL(4)
-  for (int row = 0; row < kTaps; ++row) {
-    Doubles taps[kChannels][kTaps];
+  for (int row = 0; row < kDown; ++row) {
+    Doubles taps[kChannels][kAcross];
     HWY_UNROLL(4)
-    for (int tap = 0; tap < kTaps; tap += 2) {
-      const auto* pairs = reinterpret_cast<const int64_t*>(first_tap + row * source.stride + tap);
-      const Longs words = hn::GatherOffset(kLongs, pairs, offsets);
+    for (int tap = 0; tap < kAcross; tap += 2) {
+      const Longs words = fetch_pairs(first_tap + row * source.stride + tap, offsets);
       HWY_UNROLL(3)
       for (int channel = 0; channel < kChannels; ++channel) {
         taps[channel][tap] = byte_of(words, channel);
-        taps[channel][tap + 1] = byte_of(words, sizeof(int32_t) + channel);
+        if constexpr (kAcross > 1)
+          taps[channel][tap + 1] = byte_of(words, sizeof(int32_t) + channel);
       }
     }
     HWY_UNROLL(3)
@@ -163,7 +185,8 @@ HWY_INLINE void sample_smoothly(const Packed& source, const Points& at, Rgb fill
   }
 }
 
-template <int kTaps>
+// With one tap on both sides, it takes the nearest pixel.
+template <int kAcross, int kDown>
 void transform_in_doubles(const Packed source, const Affine affine, Rgb fill, Box tile,
                           const Image& result) {
   const auto [width, height] = source.whole;
@@ -187,10 +210,10 @@ void transform_in_doubles(const Packed source, const Affine affine, Rgb fill, Bo
       // Lanes past the end of the row may point outside the packed part.
       at.inside = hn::And(at.inside, centres < all(tile.right()));
       if (!hn::AllFalse(kDoubles, at.inside)) {
-        if constexpr (kTaps == 1) {
+        if constexpr (kAcross * kDown == 1) {
           sample_nearest(source, at, fill);
         } else {
-          sample_smoothly<kTaps>(source, at, fill);
+          sample_smoothly<kAcross, kDown>(source, at, fill);
         }
         continue;
       }
@@ -257,6 +280,15 @@ void transform_nearest(const Packed source, const Affine affine, Rgb fill, Box t
   }
 }
 
+template <int kTaps>
+auto smooth_transform(const Affine& affine) {
+  const bool keeps_rows = affine.y == Affine().y && !affine.has_perspective();
+  const bool keeps_columns = affine.x == Affine().x && !affine.has_perspective();
+  return keeps_rows      ? transform_in_doubles<kTaps, 1>
+         : keeps_columns ? transform_in_doubles<1, kTaps>
+                         : transform_in_doubles<kTaps, kTaps>;
+}
+
 }  // namespace
 
 // Tile by tile, so that the packed pixels stay in the cache however the rows slant.
@@ -269,10 +301,10 @@ void transform_in_lanes(const Rows& source, const Affine& affine, Filter filter,
       const Box tile{left, top, std::min(kTileSide, width - left),
                      std::min(kTileSide, height - top)};
       const Packed packed = pack(source, source_of(tile, affine, source.size), working);
-      const auto transform = filter == Filter::bicubic    ? transform_in_doubles<4>
-                             : filter == Filter::bilinear ? transform_in_doubles<2>
+      const auto transform = filter == Filter::bicubic    ? smooth_transform<4>(affine)
+                             : filter == Filter::bilinear ? smooth_transform<2>(affine)
                              : steps_in_fixed_point       ? transform_nearest
-                                                          : transform_in_doubles<1>;
+                                                          : transform_in_doubles<1, 1>;
       transform(packed, affine, fill, tile, result);
     }
   }
@@ -324,20 +356,39 @@ void scale_nearest(const Rows& source, const Affine& affine, Rgb fill, const Ima
   const auto is_inside = [](int column) { return column >= 0; };
   const std::span inner(std::ranges::find_if(columns, is_inside),
                         std::ranges::count_if(columns, is_inside));
-  const bool only_shifts = affine.x.per_x == 1 && !inner.empty() &&
-                           inner.back() - inner.front() + 1 == std::ssize(inner);
+  const ptrdiff_t first = inner.data() - columns.data();
+  const ByteGather gather(inner);
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int y = 0; y < height; ++y) {
       uint8_t* to = result.row(channel, y);
-      std::fill_n(to, width, fill[channel]);
-      if (rows[y] < 0) continue;
-      const uint8_t* from = source.row(channel, rows[y]);
-      to += inner.data() - columns.data();
-      if (only_shifts) {
-        std::copy_n(from + inner.front(), inner.size(), to);
+      if (rows[y] < 0) {
+        std::fill_n(to, width, fill[channel]);
       } else {
-        for (const int column : inner) *to++ = from[column];
+        std::fill_n(to, first, fill[channel]);
+        gather.apply(source.row(channel, rows[y]), to + first);
+        std::fill(to + first + inner.size(), to + width, fill[channel]);
       }
+    }
+  }
+}
+
+// For an affine that moves each row by itself, as a shear along x or a shift does. Its numbers are
+// in fixed point.
+void slide_rows(const Rows& source, const Affine& affine, Rgb fill, const Image& result) {
+  const auto [width, height] = result.size();
+  for (int y = 0; y < height; ++y) {
+    const auto left = static_cast<int>(std::floor(affine.x.at(0.5, y + 0.5)));
+    const auto row = static_cast<int>(std::floor(affine.y.at(0.5, y + 0.5)));
+    const int first = std::clamp(-left, 0, width);
+    const int end = row < 0 || row >= source.size.height
+                        ? first
+                        : std::clamp(source.size.width - left, first, width);
+    for (int channel = 0; channel < kChannels; ++channel) {
+      uint8_t* to = result.row(channel, y);
+      std::fill_n(to, first, fill[channel]);
+      if (first < end)
+        std::copy_n(source.row(channel, row) + first + left, end - first, to + first);
+      std::fill(to + end, to + width, fill[channel]);
     }
   }
 }
@@ -348,10 +399,17 @@ void transform_affinely(const Rows& source, const Affine& affine, Size size, Fil
                         Rgb fill, Scratch<uint8_t>& working, Image& result) {
   result.reset(size);
   const bool is_nearest = filter == Filter::nearest;
-  if (is_nearest && affine.x.per_y == 0 && affine.y.per_x == 0 && !affine.has_perspective()) {
-    return scale_nearest(source, affine, fill, result);
-  }
   const std::optional<Affine> fixed = is_nearest ? in_fixed_point(affine, size) : std::nullopt;
+  if (is_nearest && affine.x.per_y == 0 && affine.y.per_x == 0 && !affine.has_perspective()) {
+    const auto is_whole_shift = [](double scale, double offset) {
+      return scale == 1 && offset == std::floor(offset);
+    };
+    const bool slides = fixed && is_whole_shift(affine.x.per_x, affine.x.offset) &&
+                        is_whole_shift(affine.y.per_y, affine.y.offset);
+    return (slides ? slide_rows : scale_nearest)(source, affine, fill, result);
+  }
+  if (fixed && fixed->x.per_x == 1 && fixed->y.per_x == 0)
+    return slide_rows(source, *fixed, fill, result);
   HWY_DYNAMIC_DISPATCH(transform_in_lanes)(source, fixed.value_or(affine), filter, fill,
                                            fixed.has_value(), working, result);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "loader/image/pixels/transpose.hpp"
 #include "rng/portable_math.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -101,6 +102,29 @@ class BoxFilter {
   }
 
   int reach() const { return reach_; }
+  // Past this, adding up every tap costs more than keeping a running sum.
+  bool is_wide() const { return reach_ > 16; }
+
+  // Along `count` places that are `step` apart, for `lanes` neighbouring bytes at each.
+  void slide(const uint8_t* from, ptrdiff_t step, int count, int lanes, uint8_t* __restrict to) {
+    const auto at = [&](int place) { return from + std::clamp(place, 0, count - 1) * step; };
+    sums_.assign(lanes, 0);
+    uint32_t* __restrict const sums = sums_.data();
+    for (int place = -reach_; place < reach_ - 1; ++place) {
+      for (int lane = 0; lane < lanes; ++lane) sums[lane] += at(place)[lane];
+    }
+    const uint32_t inner = inner_;
+    const uint32_t outer = outer_;
+    for (int place = 0; place < count; ++place, to += step) {
+      const std::array lines{at(place - reach_), at(place + reach_ - 1), at(place + reach_)};
+      for (int lane = 0; lane < lanes; ++lane) {
+        sums[lane] += lines[1][lane] - lines[0][lane];
+        to[lane] =
+            (sums[lane] * inner + (lines[0][lane] + lines[2][lane]) * outer + (1U << 23)) >> 24;
+      }
+    }
+  }
+
   // `line_at` takes a distance from the middle.
   void apply(auto line_at, int width, uint8_t* result) {
     for (int at = -reach_; at <= reach_; ++at) lines_[at + reach_] = line_at(at);
@@ -112,7 +136,29 @@ class BoxFilter {
   uint32_t inner_;
   uint32_t outer_;
   std::vector<const uint8_t*> lines_;
+  std::vector<uint32_t> sums_;
 };
+
+// Running sums go down the columns, so the picture is turned for the passes across.
+void blur_widely(const Rows& source, BoxFilter& filter, Image& result) {
+  Image band;
+  Image blurred;
+  Image turned;
+  const auto turn_and_blur = [&](const Rows& rows, Image& last) {
+    const Size size{rows.size.height, rows.size.width};
+    turned.reset(size);
+    write_transposed(rows, band, turned);
+    last.reset(size);
+    for (int channel = 0; channel < kChannels; ++channel) {
+      std::array planes{turned.row(channel, 0), last.row(channel, 0)};
+      for (int pass = 0; pass < kPasses; ++pass, std::swap(planes[0], planes[1])) {
+        filter.slide(planes[0], last.stride(), size.height, size.width, planes[1]);
+      }
+    }
+  };
+  turn_and_blur(source, blurred);
+  turn_and_blur(blurred.rows(), result);
+}
 
 // Leaves out the taps that all together could not change a thousandth of a level.
 std::vector<float> gaussian_weights(int length, double sigma) {
@@ -139,6 +185,7 @@ int mirrored(int position, int length) {
 void blur_as_pillow(const Rows& source, float radius, Scratch<uint8_t>& working, Image& result) {
   const auto [width, height] = source.size;
   BoxFilter filter(radius);
+  if (filter.is_wide()) return blur_widely(source, filter, result);
   result.reset(source.size);
   const int reach = filter.reach();
   // Two planes whose rows have room for their edges' repeats. A pass reads what was written a whole

@@ -92,6 +92,17 @@ void blend_with_grey(const Rows source, float factor, const Image& result) {
   }
 }
 
+void write_grey(const Rows source, const Image& result) {
+  for (int y = 0; y < source.size.height; ++y) {
+    uint8_t* to = result.row(0, y);
+    for (int x = 0; x < source.size.width; x += hn::Lanes(kInts)) {
+      hn::StoreU(hn::DemoteTo(kBytes, luma(source, x, y)), kBytes, to + x);
+    }
+    for (int channel = 1; channel < kChannels; ++channel)
+      std::memcpy(result.row(channel, y), to, source.size.width);
+  }
+}
+
 void blend_two(const Rows first, const Rows second, float weight, const Image& result) {
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int y = 0; y < first.size.height; ++y) {
@@ -137,6 +148,7 @@ HWY_EXPORT(blend_with_level);
 HWY_EXPORT(blend_with_grey);
 HWY_EXPORT(blend_with_smooth);
 HWY_EXPORT(blend_two);
+HWY_EXPORT(write_grey);
 
 int mean_luma(const Rows& source) {
   const int64_t pixels = source.size.pixels();
@@ -153,6 +165,7 @@ void enhance(const Rows& source, Quality quality, float factor, Image& result) {
     case Quality::contrast:
       return HWY_DYNAMIC_DISPATCH(blend_with_level)(source, mean_luma(source), factor, result);
     case Quality::saturation:
+      if (factor == 0) return HWY_DYNAMIC_DISPATCH(write_grey)(source, result);
       return HWY_DYNAMIC_DISPATCH(blend_with_grey)(source, factor, result);
     case Quality::sharpness:
       return HWY_DYNAMIC_DISPATCH(blend_with_smooth)(source, factor, result);

@@ -1,8 +1,10 @@
 #include "loader/image/pixels/levels.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "loader/image/pixels/byte_table.hpp"
+#include "loader/image/pixels/map_values.hpp"
 
 namespace loaderd {
 namespace {
@@ -21,6 +23,16 @@ void map_levels(const Rows& source, Image& result, LevelOf level_of) {
     // Whole vectors, which run into the slack of the source and the padding of the result.
     for (int y = 0; y < source.size.height; ++y)
       look_up_bytes(table, source.row(channel, y), result.stride(), result.row(channel, y));
+  }
+}
+
+// For simple arithmetic, which is faster than a table.
+void compute_levels(const Rows& source, Image& result, auto level_of) {
+  result.reset(source.size);
+  for (int channel = 0; channel < kChannels; ++channel) {
+    for (int y = 0; y < source.size.height; ++y) {
+      map_values(source.row(channel, y), source.size.width, result.row(channel, y), level_of);
+    }
   }
 }
 
@@ -52,12 +64,15 @@ std::array<Histogram, kChannels> count_levels(const Rows& source) {
 }  // namespace
 
 void posterize(const Rows& source, int bits, Image& result) {
-  map_levels(source, result, [&](int, int level) { return level >> (8 - bits) << (8 - bits); });
+  const auto kept = static_cast<uint8_t>(0xFF00 >> bits);
+  compute_levels(source, result, [kept](uint8_t level) -> uint8_t { return level & kept; });
 }
 
 void solarize(const Rows& source, double threshold, Image& result) {
-  map_levels(source, result,
-             [&](int, int level) { return level < threshold ? level : 255 - level; });
+  const auto first = static_cast<uint8_t>(std::clamp(std::ceil(threshold), 0.0, 255.0));
+  const uint8_t flipped = threshold > UINT8_MAX ? 0 : UINT8_MAX;
+  compute_levels(source, result,
+                 [=](uint8_t level) -> uint8_t { return level ^ (level < first ? 0 : flipped); });
 }
 
 void solarize_add(const Rows& source, int amount, Image& result) {

@@ -2,6 +2,7 @@ core_sources += files(
   'affine.cpp',
   'affine_matrices.cpp',
   'blur.cpp',
+  'byte_gather.cpp',
   'byte_table.cpp',
   'color.cpp',
   'horizontal_pass.cpp',

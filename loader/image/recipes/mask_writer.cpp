@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "loader/image/pixels/filter_weights.hpp"
+#include "loader/image/pixels/map_values.hpp"
 #include "loader/image/pixels/tensor_writer.hpp"
 
 // Every step but an affine one moves rows and columns independently, so those come down to two
@@ -126,9 +127,8 @@ class MovedMask {
                   static_cast<int>(sides_.rows.sources().size())});
     for_each_line([&](int y, std::span<const int32_t> line, bool) {
       for (int byte = 0; byte < kChannels; ++byte) {
-        std::ranges::transform(line, before.row(byte, y), [byte](int32_t value) {
-          return static_cast<uint8_t>(value >> (8 * byte));
-        });
+        map_values(line.data(), line.size(), before.row(byte, y),
+                   [byte](int32_t value) { return static_cast<uint8_t>(value >> (8 * byte)); });
       }
     });
     Scratch<uint8_t> working;
@@ -168,13 +168,13 @@ void write_mask_bits(const Mask& mask, const Recipe& recipe, int count, uint8_t*
   uint32_t present = 0;  // the bits that are set anywhere in the line
   MovedMask(mask, recipe).for_each_line([&](int y, std::span<const int32_t> line, bool is_new) {
     if (is_new) {
-      std::ranges::transform(line, bits.begin(), [](int32_t value) { return std::max(value, 0); });
+      map_values(line.data(), width, bits.data(), [](int32_t value) { return std::max(value, 0); });
       const uint32_t earlier =
           std::exchange(present, std::ranges::fold_left(bits, uint16_t{}, std::bit_or<uint16_t>()));
       for (int bit = 0; bit < count; ++bit) {
         if (((earlier | present) >> bit & 1) == 0) continue;
-        std::ranges::transform(bits, &lines[bit * width],
-                               [bit](uint16_t value) { return value >> bit & 1; });
+        map_values(bits.data(), width, &lines[bit * width],
+                   [bit](uint16_t value) { return value >> bit & 1; });
       }
     }
     for (int bit = 0; bit < count; ++bit) {

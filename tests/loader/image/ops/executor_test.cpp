@@ -68,7 +68,7 @@ TEST_CASE("a mask goes where the pixels of a nearest-sampled image go") {
           {"op": "RandomCrop", "size": 26, "pad_if_needed": true, "fill": 255},
           {"op": "Pad", "padding": 30, "padding_mode": "symmetric"}])",
                               "transform"),
-                          Subject::image_and_mask);
+                          {Subject::image_and_mask});
   for (uint64_t trial = 0; trial < 50; ++trial) {
     rng::Stream random({}, trial);
     const Size size = random_size(random);
