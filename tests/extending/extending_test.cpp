@@ -79,7 +79,8 @@ TEST_CASE("a new format carries images, masks and point clouds") {
   const Shard shard;
   CHECK(shard.sample(R"("image": "foto")") == std::vector{"adgbehcfi"s});
   CHECK(shard.sample(R"("mask": "mask")") == std::vector{"adgbehcfi"s, raw<int64_t>({7, 8, 9})});
-  CHECK(shard.sample(R"("points": "scan")") == std::vector{raw<float>({1, 2, 3}), raw<float>({4})});
+  CHECK(shard.sample(R"("points": "scan", "columns": 4)") ==
+        std::vector{raw<float>({1, 2, 3}), raw<float>({4})});
 }
 
 TEST_CASE("a new op moves the image and its mask") {

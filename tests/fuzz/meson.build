@@ -1,6 +1,8 @@
 # Each entry builds `fuzz-NAME` from NAME_fuzz.cpp and the helpers listed. tools/fuzz runs them.
 fuzz_targets = {
+  'arrays': [],
   'clouds': [],
+  'coco': [],
   'image': [],
   'jpeg': files('../loader/image/codecs/jpeg/encoder.cpp', '../loader/image/codecs/jpeg/support.cpp'),
   'lists': [],

@@ -170,12 +170,12 @@ class Flip(v2.RandomHorizontalFlip):
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ([v2.GaussianBlur(3)], r"GaussianBlur\(.*has no op"),
-        ([v1.RandomApply([v1.RandomRotation(5)])], r"^RandomRotation\("),
+        ([v2.ElasticTransform()], r"ElasticTransform\(.*has no op"),
+        ([v1.RandomApply([v2.JPEG(50)])], r"^JPEG\("),
         ([lambda image: image], "<lambda>"),
         ([Flip()], r"^Flip\("),
-        ([v2.Grayscale()], r"Grayscale\(num_output_channels=1"),
-        ([v2.Resize(9, InterpolationMode.LANCZOS)], r"Resize\(.*interpolation"),
+        ([v2.RandomApply([v2.Grayscale()])], r"Grayscale\(.*only some images"),
+        ([v2.RandomRotation(9, InterpolationMode.LANCZOS)], r"RandomRotation\(.*interpolation"),
         ([v2.ToImage(), v2.Resize(9, antialias=False)], r"Resize\(.*antialias"),
         ([v1.ToTensor(), v1.Resize(9)], r"Resize\(.*before the conversion"),
         ([TO_FLOATS, v2.Pad(1, fill=1)], r"Pad\(.*before the conversion"),

@@ -15,13 +15,18 @@ ERASE = ops.RandomErasing()
 def test_names_order_and_defaults_are_torchvisions(name):
     def signature(kind, left_out):
         return [
-            (p.name, list(p.default) if isinstance(p.default, tuple) else p.default)
+            (
+                p.name,
+                list(p.default)
+                if isinstance(p.default, tuple)
+                else getattr(p.default, "value", p.default),
+            )
             for p in inspect.signature(kind).parameters.values()
             if p.name not in left_out
         ]
 
     theirs = signature(getattr(v2, name), ["inplace", "labels_getter"])
-    assert signature(getattr(ops, name), ["seed"]) == theirs
+    assert signature(getattr(ops, name), ["seed", "count"]) == theirs
 
 
 @pytest.mark.parametrize(
@@ -30,7 +35,7 @@ def test_names_order_and_defaults_are_torchvisions(name):
         ("Pad", {"padding": [1, 2, 3]}, "padding must be one, two or four"),
         ("Pad", {"padding": 1, "fill": 256}, "fill must be a number from 0 to 255"),
         ("Resize", {"size": 0}, "size must be an integer from 1"),
-        ("Resize", {"size": 8, "interpolation": "lanczos"}, "one of nearest, bilinear, bicubic"),
+        ("Resize", {"size": 8, "interpolation": "area"}, "one of nearest, bilinear, bicubic"),
         ("RandomShortestSize", {"min_size": []}, "at least one"),
         ("ColorJitter", {"hue": 0.6}, "hue must be a number from 0 to 0.5"),
         ("ColorJitter", {"contrast": (2, 1)}, "the smaller first"),
