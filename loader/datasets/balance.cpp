@@ -7,13 +7,13 @@
 namespace loaderd {
 namespace {
 
-struct Groups {
+struct ByLabel {
   std::vector<uint64_t> members;
   std::vector<int64_t> labels;
   std::vector<uint64_t> ends;
 };
 
-Groups group_by_label(const Dataset& dataset) {
+ByLabel group_by_label(const Dataset& dataset) {
   const std::span<const int64_t> targets = dataset.targets();
   if (targets.empty()) {
     fail(ErrorKind::argument,
@@ -27,7 +27,7 @@ Groups group_by_label(const Dataset& dataset) {
     }
     ++places[label];
   }
-  Groups groups{std::vector<uint64_t>(targets.size())};
+  ByLabel groups{std::vector<uint64_t>(targets.size())};
   uint64_t end = 0;
   for (auto& [label, place] : places) {
     end += std::exchange(place, end);
@@ -41,7 +41,9 @@ Groups group_by_label(const Dataset& dataset) {
 }
 
 void build_balance_index(const Value& arguments, IndexWriter& index) {
-  const Groups groups = group_by_label(*build_and_open(arguments["data"], index));
+  const std::unique_ptr<Dataset> whole = build_and_open(arguments["data"], index);
+  require_ungrouped(*whole, "balance");
+  const auto groups = group_by_label(*whole);
   index.add(groups.members);
   index.add(groups.labels);
   index.add(groups.ends);

@@ -20,6 +20,7 @@ const DatasetRegistration registration(
       {"masks", Takes::boolean, "false"},
       {"keypoints", Takes::boolean, "false"},
       {"skip_empty", Takes::boolean, "false"},
+      {"keep_crowds", Takes::boolean, "false"},
       {"swap_sides", Takes::boolean, "true"},
       kExifParameter,
       kTruncatedParameter,

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "loader/base/text.hpp"
+#include "loader/datasets/reordered.hpp"
 
 namespace loaderd {
 namespace {
@@ -45,6 +46,7 @@ void Parts::build_index(const Value& arguments, IndexWriter& index) {
 Parts::Parts(const Value& arguments, IndexReader& index) : owner_(arguments["dataset"].text()) {
   const Value descriptions = arguments["datasets"];
   for (const Value& part : descriptions.list()) parts_.push_back(open_dataset(part, index));
+  for (const auto& part : parts_) require_ungrouped(*part, owner_);
   if (parts_.empty()) descriptions.reject("a list of one dataset or more");
 }
 

@@ -29,10 +29,16 @@ Hash Reordered::hash_order(std::span<const double> weights) const {
   return hash.add(length_);
 }
 
+void require_ungrouped(const Dataset& dataset, std::string_view needed_by) {
+  if (dataset.plan(false)->groups().size == 0) return;
+  fail(ErrorKind::argument, "{} cannot take buckets, since it would break up their groups",
+       needed_by);
+}
+
 void require_indexed(const Dataset& dataset, const char* needed_by) {
   if (dynamic_cast<const Reordered*>(&dataset) == nullptr) return;
   fail(ErrorKind::argument,
-       "{0} cannot take a mixture or buckets, which have an order of its own; use {0} on its parts "
+       "{0} cannot take a mixture or buckets: each has an order of its own; use {0} on its parts "
        "instead",
        needed_by);
 }

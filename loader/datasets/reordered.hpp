@@ -21,6 +21,8 @@ class Reordered : public Dataset {
   uint64_t length_ = 0;
 };
 
+// Throws an argument Error for buckets.
+void require_ungrouped(const Dataset& dataset, std::string_view needed_by);
 // Throws an argument Error for a Reordered dataset, whose samples no index alone can name.
 void require_indexed(const Dataset& dataset, const char* needed_by);
 

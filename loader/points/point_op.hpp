@@ -24,7 +24,7 @@ class PointOpBuilder final : public OpBuilder {
   PointOpBuilder() : OpBuilder(kModality) {}
 
  private:
-  void admit(const std::string& name, const Op& op) override {
+  void admit(const std::string& name, const Op& op, const Value&) override {
     if (has_voxels_) fail(ErrorKind::argument, "{} cannot follow Voxelize", name);
     has_voxels_ = static_cast<const PointOp&>(op).makes_voxels();
   }

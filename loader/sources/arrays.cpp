@@ -54,10 +54,11 @@ StoredArray read_given_pixels(const Value& images, const IndexWriter& index) {
 int64_t write_images(const StoredArray& array, IndexWriter& index) {
   std::vector<int64_t> shape = array.shape;
   if (shape.size() == 3) shape.push_back(1);
+  if (array.data.empty())
+    fail(ErrorKind::data, "the array of images is empty: its shape is {}", array.shape);
   if (array.element_bytes != 1 || array.is_signed)
     fail(ErrorKind::data, "the images must be uint8");
-  if (shape.size() != 4 || (shape[3] != 1 && shape[3] != 3) || array.data.empty() ||
-      shape[1] * shape[2] > INT32_MAX) {
+  if (shape.size() != 4 || (shape[3] != 1 && shape[3] != 3) || shape[1] * shape[2] > INT32_MAX) {
     const bool is_planar = shape.size() == 4 && (shape[1] == 1 || shape[1] == 3);
     fail(ErrorKind::data,
          "the images must have the shape (count, height, width), or that with 1 or 3 channels "

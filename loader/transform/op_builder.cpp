@@ -24,8 +24,8 @@ std::vector<BuiltOp> OpBuilder::build(const Value& transforms) {
     }
     const uint64_t occurrence = occurrences_[kind.name]++;
     std::unique_ptr<Op> op = kind.maker.make(arguments, *this);
-    admit(kind.name, *op);
-    add_to_fingerprint(kind, arguments);
+    if (!is_idle(kind.name)) add_to_fingerprint(kind, arguments);
+    admit(kind.name, *op, arguments);
     uint64_t stream = stream_of(kind.name, occurrence, arguments);
     if (variant_ > 0) stream = Hash().add(stream).add(variant_).value();
     ops.push_back({kind.name, std::move(op), stream});

@@ -27,7 +27,9 @@ class OpBuilder {
 
  protected:
   // Throws an argument Error if the op cannot work after those that were admitted before it.
-  virtual void admit(const std::string& name, const Op& op) = 0;
+  virtual void admit(const std::string& name, const Op& op, const Value& arguments) = 0;
+  // Whether the op would change nothing where it stands, and so is no part of the fingerprint.
+  virtual bool is_idle(const std::string& /*name*/) const { return false; }
   // 1 for an op that is inside no other.
   int depth() const { return depth_; }
   // Gives the ops from here on other streams, one set for each number. 0 leaves them as they are.

@@ -52,6 +52,7 @@ IMAGE_OPS = {
     "FixedSizeCrop": [ops.FixedSizeCrop(50, fill=3)],
     "GaussianBlur": [ops.GaussianBlur([5, 9])],
     "Grayscale": [ops.Grayscale(), ops.Normalize(0.5, 0.25)],
+    "RGB": [ops.Grayscale(), ops.RGB(), NORMALIZE],
     "PillowBlur": [ops.PillowBlur([0.1, 4], p=0.8)],
     "RandomAdjustSharpness": [ops.RandomAdjustSharpness(2)],
     "RandomAffine": [ops.RandomAffine(20, [0.1, 0.2], [0.5, 2], [-9, 9, -5, 5], "bicubic")],
@@ -178,7 +179,7 @@ def _cocos(folder):
     content = {
         "images": images,
         "annotations": objects,
-        "categories": [{"id": 1, "keypoints": ["left", "right"]}],
+        "categories": [{"id": n, "keypoints": ["left", "right"]} for n in range(3)],
     }
     file = containers.write(folder / "coco.json", json.dumps(content).encode())
     transforms = {

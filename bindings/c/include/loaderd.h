@@ -63,7 +63,8 @@ typedef struct {
 
 /* What a tensor holds, whatever it is called. */
 typedef struct {
-  /* "image", "mask", "points", "label", "text", "draws", "bookkeeping" or "array". Never freed. */
+  /* "image", "mask", "points", "label", "text", "boxes", "keypoints", "draws", "bookkeeping" or
+   * "array". Never freed. */
   const char* kind;
   int32_t channels_last; /* not 0 for an image whose channels are its last dimension */
   int32_t in_list;       /* not 0 for one of a list, whose names end in .0, .1 and so on */

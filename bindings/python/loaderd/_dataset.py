@@ -98,6 +98,10 @@ class Dataset(Described, _Indexed):
     def _is_mixture(self) -> bool:
         return self.description[self._KEY] in MIXTURES
 
+    @functools.cached_property
+    def _has_boxes(self) -> bool:
+        return any(field["kind"] == "boxes" for field in json.loads(self._handle.info())["fields"])
+
     def subset(self, indices: Iterable[int]) -> "Dataset":
         """The samples that `indices` lists, in that order, as a native dataset."""
         return KINDS["subset"](self, indices)
@@ -138,6 +142,11 @@ class Dataset(Described, _Indexed):
         if self._is_mixture:
             raise ArgumentError(
                 "a mixture has its own order and cannot be indexed; give it to the loader itself"
+            )
+        if self.description[self._KEY] == "buckets":
+            raise ArgumentError(
+                "buckets have their own order, which a Subset or a wrapper would break up; split "
+                "the dataset first, and give `buckets` of it to loaderd's loader"
             )
         index = operator.index(index)
         if not -len(self) <= index < len(self):

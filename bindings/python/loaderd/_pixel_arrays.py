@@ -18,6 +18,8 @@ def take_pixels(arguments: dict[str, Any]) -> Any:
     """Leaves the images' shape in their place. None if they are in a file."""
     if getattr(arguments.get("labels"), "shape", ())[1:] == (1,):
         arguments["labels"] = arguments["labels"][:, 0]
+    if len(getattr(arguments.get("labels"), "shape", ())) > 1:
+        raise ArgumentError("Arrays: the labels must be one class number an image, as argmax gives")
     if isinstance(given := arguments["images"], str | bytes | os.PathLike):
         return None
     try:

@@ -33,6 +33,7 @@ class Coco(Dataset):
         masks: bool = False,
         keypoints: bool = False,
         skip_empty: bool = False,
+        keep_crowds: bool = False,
         swap_sides: bool = True,
         exif: bool = False,
         load_truncated: bool = False,

@@ -15,6 +15,8 @@ MIXTURES = ("mix", "balance")
 
 def stand_in_for_python_parts(kind: str, arguments: dict[str, Any]) -> list[Any]:
     """Returns the parts by source if any is made by Python, and rewrites `arguments` to suit."""
+    if kind == "buckets":
+        arguments["data"] = _without_subsets(arguments["data"])
     if "data" in arguments and _is_python(part := arguments["data"]):
         _require_mixture(kind, part)
         arguments["data"] = _as_range(part, with_targets=True)
@@ -32,6 +34,14 @@ def stand_in_for_python_parts(kind: str, arguments: dict[str, Any]) -> list[Any]
     return list(leaves)
 
 
+def _without_subsets(part: Any) -> Any:
+    """torch's `Subset` of a native dataset, as a native one."""
+    if type(part).__name__ != "Subset" or not type(part).__module__.startswith("torch."):
+        return part
+    whole = _without_subsets(part.dataset)
+    return part if _is_python(whole) else whole.subset(part.indices)
+
+
 def refuse_path(dataset: object) -> None:
     if isinstance(dataset, str | os.PathLike):
         raise ArgumentError(
@@ -44,7 +54,12 @@ def _require_mixture(kind: str, part: Any) -> None:
     if kind not in MIXTURES:
         raise ArgumentError(
             f"{kind} takes native datasets, and Python makes the samples of this "
-            f"{type(part).__name__}; use torch's Subset or ConcatDataset"
+            f"{type(part).__name__}; "
+            + (
+                "try from_torchvision"
+                if kind == "buckets"
+                else "use torch's Subset or ConcatDataset"
+            )
         )
 
 

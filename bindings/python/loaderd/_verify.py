@@ -1,5 +1,6 @@
 """Finds out whether a dataset gives the same samples however it is loaded."""
 
+import importlib.util
 import json
 import subprocess
 from collections.abc import Callable
@@ -40,6 +41,8 @@ def verify(
     if is_native and not has_pixels_in_memory(dataset.description):
         return _verify_natively(dataset, counts)
 
+    if importlib.util.find_spec("torch") is None:
+        raise ArgumentError("verifying this dataset needs torch, unless it is native and in files")
     from loaderd.torch._verifying.verify import verify_python
 
     return verify_python(

@@ -147,6 +147,13 @@ class PillowBlur(Op):
         seed: SupportsIndex | None = None,
     ) -> None: ...
 
+class RGB(Op):
+    """Gives a grey image three channels."""
+
+    def __init__(
+        self,
+    ) -> None: ...
+
 class RandAugment(Op):
     """Applies `num_ops` random changes of shape or colour, each of the same `magnitude`."""
 

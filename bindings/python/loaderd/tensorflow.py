@@ -85,6 +85,12 @@ def _options() -> Any:
 
 def _signature(loader: Loader) -> dict[str, Any]:
     """From one batch of another loader, which leaves this one's position and digest alone."""
+    fields = json.loads(loader.dataset._handle.info())["fields"]
+    if any(field["by_sample"] for field in fields):
+        raise ArgumentError(
+            "this dataset's batches hold lists of arrays, one for each sample, which tf.data "
+            "cannot take; iterate over the loader itself"
+        )
     with Loader(
         loader.dataset,
         num_workers=0,
@@ -94,14 +100,15 @@ def _signature(loader: Loader) -> dict[str, Any]:
         distributed=False,
     ) as probe:
         batch = _to_tensors(next(iter(probe)))
-    fields = json.loads(loader.dataset._handle.info())["fields"]
     varying = {field["name"] for field in fields if field["shape"] is None}
-    return {
-        name: tf.TensorSpec(
-            [None, *(None if name in varying else side for side in tensor.shape[1:])], tensor.dtype
-        )
-        for name, tensor in batch.items()
-    }
+
+    def describe(name: str, tensor: Any) -> Any:
+        if isinstance(tensor, tuple):
+            return tuple(describe(f"{name}.{place}", view) for place, view in enumerate(tensor))
+        sides = (None if name in varying else side for side in tensor.shape[1:])
+        return tf.TensorSpec([None, *sides], tensor.dtype)
+
+    return {name: describe(name, tensor) for name, tensor in batch.items()}
 
 
 def _to_tensors(batch: Arrays) -> Arrays:
@@ -109,6 +116,8 @@ def _to_tensors(batch: Arrays) -> Arrays:
 
 
 def _to_tensor(field: Any) -> Any:
+    if isinstance(field, list) and not isinstance(field[0], str):
+        return tuple(map(_to_tensor, field))
     if isinstance(field, list):
         return tf.constant([text.encode(errors="surrogateescape") for text in field])
     if field.dtype.name == "bfloat16":  # which NumPy cannot export

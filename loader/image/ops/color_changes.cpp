@@ -62,9 +62,19 @@ class Grayscale final : public ImageOp {
   int channels_;
 };
 
+// A grey image has three planes all along.
+class ToRgb final : public ImageOp {
+ public:
+  explicit ToRgb(const Value&) {}
+  void apply(Draw&, Recipe&) const override {}
+  int result_channels(int) const override { return kChannels; }
+  Role role() const override { return Role::sets_channels; }
+};
+
 constexpr Parameter kHalf{"p", Takes::number, "0.5"};
 
 const OpRegistration registrations[] = {
+    OpRegistration({"RGB", "Gives a grey image three channels.", {}, kMakeOp<ToRgb>}),
     OpRegistration({"Grayscale",
                     "Turns the image grey, with one channel or three.",
                     {{"num_output_channels", Takes::integer, "1"}},

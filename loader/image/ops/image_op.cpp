@@ -8,7 +8,7 @@
 
 namespace loaderd {
 
-void ImageOpBuilder::admit(const std::string& name, const Op& op) {
+void ImageOpBuilder::admit(const std::string& name, const Op& op, const Value& arguments) {
   const auto& image_op = static_cast<const ImageOp&>(op);
   const Role role = image_op.role();
   if (role == Role::holds_ops) return;
@@ -25,6 +25,15 @@ void ImageOpBuilder::admit(const std::string& name, const Op& op) {
   const bool has_objects = subject_ == Subject::image_and_objects;
   refuse_if(role == Role::warps_image_alone && has_objects,
             "would move the image but not its boxes");
+  refuse_if(
+      has_objects && arguments.has("padding_mode") &&
+          read_border(arguments).mode != Border::Mode::constant,
+      "would copy objects into the padding but not their boxes; use the constant padding_mode");
+  if (channels_ == 1 && arguments.has("fill")) {
+    const auto [red, green, blue] = read_fill(arguments["fill"]);
+    refuse_if(red != green || red != blue,
+              "has a colour as its fill, but the image has one channel");
+  }
   refuse_if(role == Role::needs_objects && !has_objects && subject_ != Subject::unknown,
             "works on boxes, and this dataset has none");
   refuse_if(role == Role::makes_views && (has_objects || subject_ == Subject::image_and_mask),

@@ -54,7 +54,10 @@ class ImageOpBuilder final : public OpBuilder {
   size_t view_count() const { return view_count_; }
 
  private:
-  void admit(const std::string& name, const Op& op) override;
+  void admit(const std::string& name, const Op& op, const Value& arguments) override;
+  bool is_idle(const std::string& name) const override {
+    return name == "RGB" && channels_ == kChannels;
+  }
 
   Subject subject_;
   int channels_;

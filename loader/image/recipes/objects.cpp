@@ -54,6 +54,8 @@ void Objects::follow(const PixelStep& step, Size before, Size after) {
   if (all.empty()) return;
   const Affine motion = std::visit(Motion{before, is_expanding}, step);
   const auto* flip = std::get_if<FlipStep>(&step);
+  const bool may_hide =
+      std::holds_alternative<CropStep>(step) || std::holds_alternative<AffineStep>(step);
   for (ImageObject& object : all) {
     move_box(object, motion, after);
     for (auto& [place, visibility, is_labelled] : object.keypoints) {
@@ -61,8 +63,8 @@ void Objects::follow(const PixelStep& step, Size before, Size after) {
       if (flip != nullptr) {
         // A flip takes a keypoint for the number of a pixel, and not for its corner.
         place = {place.x - (flip->horizontal ? 1 : 0), place.y - (flip->vertical ? 1 : 0)};
-      } else if (!(place.x >= -1 && place.y >= -1 && place.x <= after.width &&
-                   place.y <= after.height)) {
+      } else if (may_hide && !(place.x > -1 && place.y > -1 && place.x < after.width &&
+                               place.y < after.height)) {
         visibility = 0;
       }
     }

@@ -1,5 +1,6 @@
 #include "loader/sources/coco/file.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -88,10 +89,11 @@ void read_runs(const json& given, Annotation& annotation) {
 }
 
 void read_outlines(const json& given, Annotation& annotation) {
-  annotation.has_segmentation = !given.empty();
+  annotation.has_segmentation = given.is_object();
   if (given.is_object()) return read_runs(given, annotation);
   for (const json& polygon : given) {
     const std::vector<double> values = coordinates(polygon, "segmentation", 2);
+    annotation.has_segmentation |= values.size() >= 6;  // three corners
     annotation.outlines.append_range(
         std::array<int32_t, 2>{StoredObjects::kPolygon, static_cast<int32_t>(values.size())});
     for (const double value : values) {
@@ -142,7 +144,8 @@ class Reader {
         fail(ErrorKind::data, "its `{}` is {}", key, length);
       return static_cast<int32_t>(length);
     };
-    const Image image{member(entry, "file_name").get<std::string>(), side("width"), side("height")};
+    Image image{member(entry, "file_name").get<std::string>(), side("width"), side("height")};
+    std::ranges::replace(image.file, '\\', '/');
     if (!file.images.emplace(whole_number(entry, "id"), image).second)
       fail(ErrorKind::data, "an earlier image has the same id");
   }
@@ -161,7 +164,9 @@ class Reader {
     Annotation& annotation = file.annotations.emplace_back(name_of(entry));
     const std::vector<double> box = coordinates(member(entry, "bbox"), "bbox", 1);
     if (box.size() != 4 || box[2] < 0 || box[3] < 0) {
-      fail(ErrorKind::data, "its `bbox` must be left, top, width and height, not {}", box);
+      fail(ErrorKind::data,
+           "its `bbox` must be left, top, width and height, the last two not negative, but is {}",
+           box);
     }
     std::ranges::copy(box, annotation.box.begin());
     annotation.image = whole_number(entry, "image_id");

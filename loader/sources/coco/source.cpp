@@ -62,17 +62,27 @@ size_t count_keypoints(const File& file) {
   return count;
 }
 
+// In COCO itself they are 1 in 100, but labelling tools call every painted mask a crowd.
+void require_few_crowds(const File& file) {
+  const auto crowds = std::ranges::count(file.annotations, true, &Annotation::is_crowd);
+  if (2 * crowds <= std::ssize(file.annotations)) return;
+  fail(ErrorKind::data,
+       "{} of its {} annotations are marked `iscrowd`; pass keep_crowds=True if they are single "
+       "objects, or keep_crowds=False to leave them out",
+       crowds, file.annotations.size());
+}
+
 // The objects of one image, on their way into the index.
 struct Gathered {
   std::vector<StoredObjects::Object> objects;
   std::vector<std::array<float, 3>> keypoints;
   std::vector<int32_t> words;
 
-  // As torchvision's reference, it clamps a box, and leaves out crowds and boxes of no area.
+  // As torchvision's reference, it clamps a box, and leaves out one of no area.
   void add(const Annotation& annotation, const Image& image, bool with_masks,
            size_t keypoint_count) {
     const auto [left, top, width, height] = annotation.box;
-    if (annotation.is_crowd || width == 0 || height == 0) return;
+    if (width == 0 || height == 0) return;
     if (left > image.width || top > image.height || left + width < 0 || top + height < 0) {
       fail(ErrorKind::data, "{}: its box {} lies outside {}, which is {}x{}", annotation.name,
            annotation.box, image.file, image.width, image.height);
@@ -84,7 +94,10 @@ struct Gathered {
                          inside(left + width, image.width), inside(top + height, image.height)};
     if (box[0] == box[2] || box[1] == box[3]) return;
     if (with_masks && !annotation.has_segmentation) {
-      fail(ErrorKind::data, "{} has no `segmentation`, so it can have no mask", annotation.name);
+      fail(ErrorKind::data,
+           "{} has no `segmentation` of three corners or more; without masks=True its box can be "
+           "used",
+           annotation.name);
     }
     if (const auto [rows, columns] = annotation.run_size;
         rows > 0 && (rows != image.height || columns != image.width)) {
@@ -116,6 +129,8 @@ void write_file(const File& file, const Value& arguments, IndexWriter& index) {
   const bool swaps = keypoints > 0 && arguments["swap_sides"].boolean();
   const std::vector<uint32_t> twins = swaps ? find_twins(file, keypoints) : std::vector<uint32_t>();
   const bool with_masks = arguments["masks"].boolean();
+  const bool keeps_crowds = arguments["keep_crowds"].boolean();
+  if (arguments.is_defaulted("keep_crowds")) require_few_crowds(file);
   std::map<int64_t, Gathered> by_image;
   for (const Annotation& annotation : file.annotations) {
     const auto image = file.images.find(annotation.image);
@@ -123,6 +138,11 @@ void write_file(const File& file, const Value& arguments, IndexWriter& index) {
       fail(ErrorKind::data, "{} is for the image id {}, which no image has", annotation.name,
            annotation.image);
     }
+    if (!file.categories.empty() && !file.categories.contains(annotation.category)) {
+      fail(ErrorKind::data, "{} has the category id {}, which no category has", annotation.name,
+           annotation.category);
+    }
+    if (annotation.is_crowd && !keeps_crowds) continue;
     by_image[annotation.image].add(annotation, image->second, with_masks, keypoints);
   }
   LabelledFiles files{

@@ -116,3 +116,13 @@ def test_fit_takes_every_epoch_whole_and_in_turn():
 def test_only_a_loader_is_taken():
     with pytest.raises(loaderd.ArgumentError, match="takes a loaderd.Loader, not a Range"):
         dataset(loaderd.Range(3))
+
+
+def test_views_are_a_tuple(photos):
+    data = loaderd.ImageFolder(photos, ops.Views([train_ops(16), train_ops(8)]))
+    wrapped = dataset(loaderd.Loader(data, 5, seed=0, num_workers=0))
+    assert [spec.shape for spec in wrapped.element_spec["image"]] == [
+        (None, 3, 16, 16),
+        (None, 3, 8, 8),
+    ]
+    assert np.array_equal(next(iter(wrapped))["image"][1][2], data.sample(2)["image"][1])

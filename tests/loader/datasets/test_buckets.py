@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from torch.utils.data import Subset
 
 import loaderd
 from loaderd import ops
@@ -110,5 +111,14 @@ def test_ratios_group_images_whose_size_is_random(shared):
 def test_what_would_break_the_groups_is_refused(data):
     with pytest.raises(loaderd.ArgumentError, match="order of its own"):
         data.subset([0])
+    for breaks_up in (
+        loaderd.balance,
+        lambda data: loaderd.mix([data], [1]),
+        lambda data: Subset(data, [1])[0],
+    ):
+        with pytest.raises(loaderd.ArgumentError, match="break up"):
+            breaks_up(data)
+    whole = loaderd.Dataset.from_description(data.description["data"])
+    assert len(loaderd.buckets(Subset(whole, [5, 9, 2]), 2)) == 3
     with pytest.raises(loaderd.ArgumentError, match="buckets"):
         list(DataLoader(data, 2, sampler=[0, 1]))

@@ -122,6 +122,27 @@ def test_an_array_in_memory_is_verified_split_and_joined_with_files(photos):
     assert Pipeline(v2.Resize(9))(Image.new("L", (20, 20))).mode == "L"
 
 
+@pytest.mark.parametrize("widen", [v2.Grayscale(3), v2.RGB()])
+def test_a_bare_transform_gives_grey_images_three_channels(widen, photos):
+    images, transform = noise(2, 9, 9), v2.Compose([widen, v2.PILToTensor()])
+    found = loaderd.Arrays(images, transform=from_torchvision(transform))[1][0]
+    assert found.equal(transform(Image.fromarray(images[1])))
+    # States that were saved with the earlier translation still load.
+    earlier = [ops.RandomGrayscale(1)] if type(widen) is v2.Grayscale else []
+    now, before = (
+        loaderd.ImageFolder(photos, each) for each in (from_torchvision(transform), earlier)
+    )
+    assert loaderd.Loader(now, seed=0).state_dict() == loaderd.Loader(before, seed=0).state_dict()
+
+
+def test_three_means_for_one_channel_stay_in_python(photos):
+    floats = [v2.Grayscale(), v2.ToImage(), v2.ToDtype(torch.float32, True)]
+    theirs = torchvision.datasets.ImageFolder(
+        photos, v2.Compose([*floats, v2.Normalize([1, 2, 3], [1] * 3)])
+    )
+    assert from_torchvision(theirs)[0][0].equal(theirs[0][0])
+
+
 def test_workers_share_the_pixels():
     data = loaderd.Arrays(np.ones((1000, 400, 400), np.uint8), transform=ops.Resize(2))
     with loaderd.Loader(data, 50, num_workers=3) as loader:
@@ -136,7 +157,7 @@ def test_workers_share_the_pixels():
     [
         (noise(3, 3, 8, 8), None, r"use transpose\(0, 2, 3, 1\)"),
         (noise(3, 784), None, r"\(count, height, width\).*not \[3, 784\]"),
-        (noise(0, 8, 8), None, r"not \[0, 8, 8\]"),
+        (noise(0, 8, 8), None, "is empty"),
         (noise(3, 8, 8) / 255, None, "must be uint8.*not float64"),
         ([noise(8, 8), noise(9, 9)], None, "not one array"),
         (noise(3, 8, 8), [1, 2], "3 images, but 2 labels"),

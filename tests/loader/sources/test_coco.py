@@ -198,6 +198,7 @@ def test_a_mirrored_left_eye_is_a_right_eye_and_one_cropped_away_is_unseen(tmp_p
     flip = ops.RandomHorizontalFlip(1)
     assert points(flip) == [[[39, 20, 2], [0, 0, 0], [47, 9, 1]]]
     assert points(flip, flip) == points() == [[[20, 20, 2], [12, 9, 1], [0, 0, 0]]]
+    assert [point[2] for point in points(ops.Pad([-13, 0, -40, 0]))[0]] == [0, 0, 0]
     assert points(ops.Pad([-15, 0]), ops.Pad([15, 0])) == [[[20, 20, 2], [12, 9, 0], [0, 0, 0]]]
 
 
@@ -241,10 +242,9 @@ def test_batches_are_as_torchvisions_detectors_take_them(shared, resize):
     ]
     data = coco_mini(shared, from_torchvision(v2.Compose(steps)), masks=True)
     batch = next(iter(loaderd.Loader(data, 12, seed=0, num_workers=2)))
-    for collate in (None, lambda samples: list(zip(*samples, strict=True))):
-        images, targets = next(
-            iter(DataLoader(data, 12, seed=0, num_workers=2, collate_fn=collate))
-        )
+    by_hand = {"collate_fn": lambda samples: list(zip(*samples, strict=True))}
+    for options in ({}, by_hand, {"batch_transform": lambda batch: batch}):
+        images, targets = next(iter(DataLoader(data, 12, seed=0, num_workers=2, **options)))
         for index, (image, target) in enumerate(zip(images, targets, strict=True)):
             assert list(target) == ["boxes", "labels", "masks", "image_id"]
             for name, value in {"image": image, **target}.items():
@@ -277,6 +277,8 @@ def test_crowds_and_empty_boxes_are_left_out_and_others_clamped(tmp_path):
         ({"bbox": [1, 2, None, 4]}, "no coordinate"),
         ({"category_id": "cat"}, "`category_id` must be a whole number"),
         ({"segmentation": []}, "has no `segmentation`"),
+        ({"segmentation": [[5, 5, 20, 20]]}, "three corners or more"),
+        ({"category_id": 99}, "the category id 99, which no category has"),
         ({"segmentation": [[1, 2, 3]]}, "2 at a time"),
         ({"segmentation": {"size": [60, 40], "counts": [2400]}}, "its mask is 40x60"),
         ({"segmentation": {"size": [40, 60], "counts": [5, 5]}}, "add up to 10"),
@@ -299,6 +301,14 @@ def test_other_mistakes_are_named(tmp_path, formats):
         open_small(tmp_path, turned).sample(0)
     with pytest.raises(loaderd.ArgumentError, match="would move the image but not its boxes"):
         open_small(tmp_path, SMALL, ops.RandAugment())
+    with pytest.raises(loaderd.ArgumentError, match="would copy objects into the padding"):
+        open_small(tmp_path, SMALL, ops.Pad(9, padding_mode="reflect"))
+    with pytest.raises(loaderd.DataError, match="1 of its 1 annotations are marked `iscrowd`"):
+        open_small(tmp_path, with_objects({"iscrowd": 1}))
+    assert (
+        len(open_small(tmp_path, with_objects({"iscrowd": 1}), keep_crowds=True)[0][1]["boxes"])
+        == 1
+    )
     with pytest.raises(loaderd.ArgumentError, match="but not their boxes"):
         loaderd.Loader(open_small(tmp_path), batch_transform=ops.CutMix())
 

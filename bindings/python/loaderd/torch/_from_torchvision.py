@@ -26,7 +26,7 @@ def from_torchvision(source: data.Dataset[Any] | Callable[..., Any]) -> Any:
     the transform becomes a `Pipeline`, and the dataset a copy with that.
     """
     if callable(source) and not isinstance(source, data.Dataset):
-        ops = _translate(source, 3)
+        ops = _translate(source, None)
         return Pipeline(source) if ops is None else ops
     whole, indices = _unwrap(source)
     held = _look_into(whole)
@@ -73,7 +73,7 @@ class _Fixed(list[Any]):
         return _Fixed, (list(self),)
 
 
-def _translate(transform: Any, channels: int) -> list[Op] | None:
+def _translate(transform: Any, channels: int | None) -> list[Op] | None:
     from loaderd.torch._translate import Translation  # imports torchvision
 
     try:
@@ -137,7 +137,7 @@ def _look_into(dataset: Any) -> _InMemory | _InFiles:
     if kind is None and timm_name(dataset) != "ImageDataset":
         _refuse(
             f"a {type(dataset).__name__}, which is not an ImageFolder, CIFAR, MNIST, SVHN or "
-            "timm's ImageDataset"
+            "timm's ImageDataset (for COCO's files, use loaderd.Coco)"
         )
     if kind is not None and type(dataset).__getitem__ is not kind.__getitem__:
         _refuse(f"the __getitem__ of {type(dataset).__name__}")

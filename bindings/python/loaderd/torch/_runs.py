@@ -150,7 +150,7 @@ class Runs:
                 break
             # Crops and flips alone cost less than the pixels' way there and back.
             if is_pil != (form.type is PIL.Image.Image) or not translation.only_copies:
-                best = Run(pipeline, end, Form(translation.image_type, translation.channels))
+                best = Run(pipeline, end, Form(translation.image_type, translation.channels or 3))
         return best
 
     def describe(self) -> Iterator[str]:

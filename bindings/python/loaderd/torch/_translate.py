@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
+import numpy as np
 import PIL.Image
 import torch
 from torchvision import transforms as v1
@@ -76,11 +77,12 @@ _TIMM_CONVERSIONS = {"MaybeToTensor": v1.ToTensor, "MaybePILToTensor": v1.PILToT
 class Translation:
     """Of a transform that is given a PIL image, or else bytes in a tensor of `image_type`.
 
-    Raises an `ArgumentError` that names the first step that has no op.
+    `channels` is None if they are not known. Raises an `ArgumentError` that names the first step
+    that has no op.
     """
 
     def __init__(
-        self, transform: Any, image_type: type = PIL.Image.Image, channels: int = 3
+        self, transform: Any, image_type: type = PIL.Image.Image, channels: int | None = 3
     ) -> None:
         self.ops: list[ops.Op] = []
         self.caveats: dict[str, str] = {}
@@ -125,12 +127,24 @@ class Translation:
                     "it must come once, after the conversion to float32 and before any "
                     "RandomErasing whose value is not 0",
                 )
+            if (
+                self.channels == 1
+                and max(np.size(to_plain(step.mean)), np.size(to_plain(step.std))) > 1
+            ):
+                _refuse(step, "it has several means for an image with one channel")
             self._normalize(step.mean, step.std, step)
-        elif name == "RGB" and self.channels == 1:
-            self.ops += self._to_ops(v2.Grayscale(3))
         elif name not in ("ToPureTensor", "RGB", "ClampBoundingBoxes") and not _keeps_boxes(step):
             made = self._to_ops(step)  # which may first add a Normalize
             self.ops += made
+        if name == "RGB" or (name == "Grayscale" and step.num_output_channels == 3):
+            self._make_rgb(step)
+
+    def _make_rgb(self, step: Any) -> None:
+        if self.channels != 3 and all(op.description["op"] != "Normalize" for op in self.ops):
+            self.ops.append(ops.RGB())
+        elif self.channels == 1:
+            _refuse(step, "it must come before Normalize")
+        self.channels = 3
 
     def _is_doubtful(self, step: Any, name: str) -> bool:
         is_v1 = type(step) is getattr(v1, name, None)
@@ -176,7 +190,7 @@ class Translation:
         name = name_of(step)
         if timm_name(step):
             return self._from_timm(step)
-        if name == "Grayscale" and step.num_output_channels == self.channels:
+        if name == "Grayscale" and step.num_output_channels in (3, self.channels):
             self._check_place(step, name)
             return [ops.RandomGrayscale(p=1)]
         if name == "Grayscale":
@@ -208,7 +222,10 @@ class Translation:
     def _nested(self, transform: Any) -> list[ops.Op]:
         channels = self.channels
         inner = [op for step in _flatten(transform) for op in self._to_ops(step)]
-        if self.channels != channels:
+        widens = channels == 1 and any(
+            getattr(step, "num_output_channels", 1) == 3 for step in _flatten(transform)
+        )
+        if widens or self.channels != channels:
             _refuse(transform, "it changes the number of channels of only some images")
         return inner
 

@@ -195,6 +195,7 @@ def test_one_channel_is_normalised_erased_and_mixed(pictures):
             [{"op": "RandomApply", "transforms": [{"op": "Grayscale"}]}],
             "cannot be inside another op",
         ),
+        ([ops.Grayscale(), ops.Pad(1, [255, 0, 0])], "has a colour as its fill"),
         ([ops.RandomIoUCrop()], "works on boxes, and this dataset has none"),
         ([{"op": "RandomRotation", "degrees": 3, "interpolation": "lanczos"}], "bicubic"),
         ([{"op": "GaussianBlur", "kernel_size": 4}], "must be odd"),

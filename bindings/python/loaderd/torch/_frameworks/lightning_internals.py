@@ -30,6 +30,14 @@ def _checked(method: Callable[..., T]) -> Callable[..., T]:
     return call
 
 
+def _has_length(loader: Any) -> bool:
+    try:
+        len(loader)
+    except (TypeError, NotImplementedError):
+        return False
+    return True
+
+
 class FitLoop:
     def __init__(self, loop: Any) -> None:
         self._loop = loop
@@ -76,7 +84,8 @@ class FitLoop:
     @_checked
     def holds_a_batch(self) -> bool:
         """It reads one ahead when there is no length to tell it which batch is the last."""
-        fetcher = self._loop._data_fetcher
+        if (fetcher := self._loop._data_fetcher) is None:  # `fit` has ended
+            return not all(map(_has_length, self.loaders()))
         return fetcher.length is None and getattr(fetcher, "prefetch_batches", 0) == 1
 
     @_checked

@@ -256,7 +256,9 @@ class IndexedMaker:
             )
         if not is_whole:
             self._generators.seed(task.batch_key())
-        if _collates_by_default(setup):
+        if _collates_by_default(setup) and getattr(setup.native_form, "_has_boxes", False):
+            batch = [list(column) for column in zip(*samples, strict=True)]
+        elif _collates_by_default(setup):
             batch = collate_by_default(samples, None)
         else:
             batch = setup.collate_fn(samples if setup.is_batched else samples[0])
