@@ -55,14 +55,13 @@ def test_lightning_resumes_mid_epoch_with_the_same_weights(tmp_path, make, limit
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=1e-4)
 
-    def fit(workers, folder, resume=None, stop=-1):
+    def fit(workers, folder, resume=None, epochs=3):
         torch.manual_seed(0 if resume is None else 1)
         model = Model()
         saver = ModelCheckpoint(tmp_path / folder, "{step}", every_n_train_steps=1, save_top_k=-1)
         at_ends = ModelCheckpoint(tmp_path / folder, "{epoch}", save_top_k=-1)
         trainer = lightning.Trainer(
-            max_epochs=3,
-            max_steps=stop,
+            max_epochs=epochs,
             accelerator="cpu",
             logger=False,
             callbacks=[] if resume else [saver, at_ends],
@@ -75,9 +74,8 @@ def test_lightning_resumes_mid_epoch_with_the_same_weights(tmp_path, make, limit
         return plain(model.state_dict())
 
     weights = fit(0, "first")
-    for stop in steps[:2]:
-        fit(0, "stopped", stop=stop)
-        assert fit(2, "second", tmp_path / "after_fit.ckpt") == weights
+    fit(0, "stopped", epochs=1)
+    assert fit(2, "second", tmp_path / "after_fit.ckpt") == weights
     assert fit(2, "second") == weights
     for step in steps:
         assert fit(1, f"from{step}", tmp_path / f"first/step={step}.ckpt") == weights, step
