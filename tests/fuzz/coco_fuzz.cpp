@@ -28,8 +28,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string given(text_of({data, size}));
   const std::string start = R"({"images": [{"id": 1, "file_name": "a", "width": 4, "height": 3}],
       "annotations": [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, 1], "segmentation": )";
-  for (const std::string& json : {given, start + "[[" + given + "]]}]}",
-                                  start + R"({"size": [3, 4], "counts": ")" + given + "\"}}]}"}) {
+  const std::string polygon = start + "[[" + given + "]]}]}";
+  const std::string runs = start + R"({"size": [3, 4], "counts": ")" + given + "\"}}]}";
+  for (const std::string& json : {given, polygon, runs}) {
     testing::allow_data_error([&] { paint_all(json); });
   }
   return 0;

@@ -14,6 +14,8 @@ class AnyFilter : public SmoothFilter {
   AnyFilter(int source, int resized, Filter filter)
       : SmoothFilter(source, resized, filter), filter_(filter) {}
 
+  // Its callers are templates, so that the other filters pay for no virtual call.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   double response(int output, int tap) const {
     const double x = offset_of(output, tap);
     if (filter_ == Filter::box) return x > -0.5 && x <= 0.5 ? 1 : 0;

@@ -162,7 +162,7 @@ void blur_widely(const Rows& source, BoxFilter& filter, Image& result) {
 
 // Leaves out the taps that all together could not change a thousandth of a level.
 std::vector<float> gaussian_weights(int length, double sigma) {
-  const int reach = static_cast<int>(std::min<double>(length / 2, std::ceil(5 * sigma)));
+  const int reach = std::min(length / 2, static_cast<int>(std::ceil(5 * sigma)));
   std::vector<float> weights;
   double total = 0;
   for (int x = -reach; x <= reach; ++x) {

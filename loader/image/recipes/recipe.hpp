@@ -51,7 +51,7 @@ class Recipe {
   void edit(EditStep step) { steps_.emplace_back(std::move(step)); }
   // The step `change(source, arguments..., result)`, which may take working memory before `result`.
   template <class... Parameters, class... Arguments>
-  void edit(void (*change)(const Rows&, Parameters...), Arguments... arguments) {
+  void edit(void (*change)(const Rows&, Parameters...), const Arguments&... arguments) {
     edit({[=](const Rows& source, Scratch<uint8_t>& working, Image& result) {
       if constexpr (sizeof...(Parameters) == sizeof...(Arguments) + 1) {
         change(source, arguments..., result);
