@@ -264,6 +264,7 @@ def shard_under_a_process_group():
             rows(make())
     gathered = [None, None]
     torch.distributed.all_gather_object(gathered, orders)
+    torch.distributed.destroy_process_group()  # or its threads may abort the exit
     if rank == 0:
         print(json.dumps([first + second for first, second in zip(*gathered, strict=True)]))
 
