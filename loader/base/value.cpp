@@ -188,6 +188,12 @@ std::pair<double, double> Value::range(double min, double max) const {
   return {ends[0].number(), ends[1].number()};
 }
 
+std::pair<double, double> Value::range_about_zero(double limit) const {
+  if (is_list()) return range(-limit, limit);
+  const double most = number(0, limit);
+  return {-most, most};
+}
+
 std::string Value::text() const {
   if (!is_text()) reject("text");
   auto result = json_->get<std::string>();

@@ -88,6 +88,8 @@ class Value {
   // A list of two numbers, the smaller first.
   std::pair<double, double> range(double min,
                                   double max = std::numeric_limits<double>::max()) const;
+  // The same within -limit and limit, or one number that stands for its negative and itself.
+  std::pair<double, double> range_about_zero(double limit) const;
   std::string text() const;
   std::vector<Value> list() const;
   std::vector<std::string> keys() const;

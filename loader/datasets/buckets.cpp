@@ -78,14 +78,13 @@ void require_steady_sizes(const Dataset& dataset) {
   Gauge gauge(dataset, kAllOps);
   for (uint64_t trial = 0; trial < kTrials; ++trial) {
     const uint64_t index = dataset.length() * trial / kTrials;
+    const Sides first = gauge.measure({.index = index});
     for (uint64_t seed = 1; seed < kTrials; ++seed) {
-      if (gauge.measure({.seed = seed, .index = index}) == gauge.measure({.index = index}))
-        continue;
+      if (gauge.measure({.seed = seed, .index = index}) == first) continue;
       fail(ErrorKind::argument,
            "buckets: the size of {} is random; end the transform with ResizeToBucket and let no "
-           "random "
-           "op change the aspect ratio before it, or give `ratios` to group the images as they are "
-           "stored",
+           "random op change the aspect ratio before it, or give `ratios` to group the images as "
+           "they are stored",
            dataset.name({.index = index}));
     }
   }

@@ -15,11 +15,9 @@ constexpr double kFullTurn = 360;
 
 class RandomRotate final : public PointOp {
  public:
-  explicit RandomRotate(const Value& arguments) : axis_(arguments["axis"].choice({"x", "y", "z"})) {
-    const Value degrees = arguments["degrees"];
-    const double most = degrees.is_list() ? 0 : degrees.number(0, kFullTurn);
-    degrees_ = degrees.is_list() ? degrees.range(-kFullTurn, kFullTurn) : std::pair(-most, most);
-  }
+  explicit RandomRotate(const Value& arguments)
+      : axis_(arguments["axis"].choice({"x", "y", "z"})),
+        degrees_(arguments["degrees"].range_about_zero(kFullTurn)) {}
 
   void apply(Draw& draw, Cloud& cloud) const override {
     const double degrees = draw.random.uniform(degrees_.first, degrees_.second);

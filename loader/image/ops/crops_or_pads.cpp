@@ -45,7 +45,6 @@ class CropOrPad final : public ImageOp {
   Border border_;
 };
 
-constexpr Parameter kFill{"fill", Takes::numbers, "0"};
 constexpr Parameter kMode{"padding_mode", Takes::text, R"("constant")"};
 
 const OpRegistration center({"CenterCrop",
@@ -54,16 +53,16 @@ const OpRegistration center({"CenterCrop",
                              kMakeOp<CropOrPad<Anchor::center>>});
 const OpRegistration padded({"CenterCropOrPad",
                              "As timm's: crops the middle, and pads a smaller image.",
-                             {kSizeParameter, kFill, kMode},
+                             {kSizeParameter, kFillParameter, kMode},
                              kMakeOp<CropOrPad<Anchor::center>>});
 const OpRegistration anywhere({"RandomCropOrPad",
                                "As timm's: crops or pads each side at a random place.",
-                               {kSizeParameter, kFill, kMode, kSeedParameter},
+                               {kSizeParameter, kFillParameter, kMode, kSeedParameter},
                                kMakeOp<CropOrPad<Anchor::anywhere>>});
 const OpRegistration fixed(
     {"FixedSizeCrop",
      "As in torchvision's lsj preset: crops at a random place, and pads the right and the bottom.",
-     {kSizeParameter, kFill, kMode, kSeedParameter},
+     {kSizeParameter, kFillParameter, kMode, kSeedParameter},
      kMakeOp<CropOrPad<Anchor::one_draw>>});
 
 }  // namespace

@@ -133,7 +133,7 @@ class SanitizeBoundingBoxes final : public ImageOp {
 const OpRegistration zoom_out(
     {"RandomZoomOut",
      "With probability `p`, puts the image at a random place on a larger canvas.",
-     {{"fill", Takes::numbers, "0"},
+     {kFillParameter,
       {"side_range", Takes::numbers, "[1.0, 4.0]"},
       {"p", Takes::number, "0.5"},
       kSeedParameter},

@@ -96,6 +96,7 @@ void note_box(const Draw& draw, Box box);
 
 inline constexpr Parameter kSizeParameter{"size", Takes::integers};
 inline constexpr Parameter kFilterParameter{"interpolation", Takes::filter, R"("bilinear")"};
+inline constexpr Parameter kFillParameter{"fill", Takes::numbers, "0"};
 inline constexpr Parameter kAntialiasParameter{"antialias", Takes::boolean, "true"};
 
 inline constexpr int kMaxSide = 1 << 20;

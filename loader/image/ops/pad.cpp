@@ -28,9 +28,7 @@ class Pad final : public ImageOp {
 const OpRegistration registration(
     {"Pad",
      "Adds `padding` on all sides, or (horizontal, vertical), or (left, top, right, bottom).",
-     {{"padding", Takes::integers},
-      {"fill", Takes::numbers, "0"},
-      {"padding_mode", Takes::text, R"("constant")"}},
+     {{"padding", Takes::integers}, kFillParameter, {"padding_mode", Takes::text, R"("constant")"}},
      kMakeOp<Pad>});
 
 }  // namespace

@@ -56,7 +56,7 @@ const OpRegistration registration({"RandomCrop",
                                    {kSizeParameter,
                                     {"padding", Takes::integers, "null"},
                                     {"pad_if_needed", Takes::boolean, "false"},
-                                    {"fill", Takes::numbers, "0"},
+                                    kFillParameter,
                                     {"padding_mode", Takes::text, R"("constant")"},
                                     kSeedParameter},
                                    kMakeOp<RandomCrop>});

@@ -13,11 +13,6 @@ constexpr double kMaxShearDegrees = 89.9;
 constexpr double kMaxScale = 1e4;
 
 // One number stands for that much either way.
-Range read_angles(const Value& given, double limit) {
-  if (given.is_list()) return given.range(-limit, limit);
-  return {-given.number(0, limit), given.number(0, limit)};
-}
-
 std::optional<Point> read_point(const Value& given, double least, double most) {
   if (given.is_null()) return std::nullopt;
   const std::vector<Value> both = given.list();
@@ -33,8 +28,8 @@ class WarpOp : public ImageOp {
  protected:
   explicit WarpOp(const Value& arguments)
       : filter_(read_interpolation(arguments)), fill_(read_fill(arguments["fill"])) {}
-  void warp(Recipe& recipe, const Affine& affine, Size size) const {
-    recipe.transform({affine, size, filter_, fill_});
+  void warp(Recipe& recipe, const Affine& affine, Size size, bool expands = false) const {
+    recipe.transform({affine, size, filter_, fill_, expands});
   }
 
  private:
@@ -46,7 +41,7 @@ class RandomRotation final : public WarpOp {
  public:
   explicit RandomRotation(const Value& arguments)
       : WarpOp(arguments),
-        degrees_(read_angles(arguments["degrees"], kMaxDegrees)),
+        degrees_(arguments["degrees"].range_about_zero(kMaxDegrees)),
         expands_(arguments["expand"].boolean()),
         center_(read_point(arguments["center"], -kMaxSide, kMaxSide)) {}
 
@@ -55,9 +50,7 @@ class RandomRotation final : public WarpOp {
     draw.note("angle", angle);
     Affine affine = Affine::rotation(angle, recipe.size(), center_);
     const Size size = expands_ ? affine.expand(recipe.size()) : recipe.size();
-    recipe.objects.is_expanding = expands_;
-    warp(recipe, affine, size);
-    recipe.objects.is_expanding = false;
+    warp(recipe, affine, size, expands_);
   }
 
   std::optional<Size> result_size(std::optional<Size> input) const override {
@@ -74,7 +67,7 @@ class RandomAffine final : public WarpOp {
  public:
   explicit RandomAffine(const Value& arguments)
       : WarpOp(arguments),
-        degrees_(read_angles(arguments["degrees"], kMaxDegrees)),
+        degrees_(arguments["degrees"].range_about_zero(kMaxDegrees)),
         reach_(read_point(arguments["translate"], 0, 1).value_or(Point())),
         center_(read_point(arguments["center"], -kMaxSide, kMaxSide)) {
     if (!arguments["scale"].is_null()) scale_ = arguments["scale"].range(1 / kMaxScale, kMaxScale);
@@ -86,7 +79,7 @@ class RandomAffine final : public WarpOp {
       shear_x_ = {limit(0), limit(1)};
       shear_y_ = {limit(2), limit(3)};
     } else if (!shear.is_null()) {
-      shear_x_ = read_angles(shear, kMaxShearDegrees);
+      shear_x_ = shear.range_about_zero(kMaxShearDegrees);
     }
   }
 
@@ -159,7 +152,6 @@ class RandomPerspective final : public WarpOp {
 };
 
 constexpr Parameter kNearest{"interpolation", Takes::filter, R"("nearest")"};
-constexpr Parameter kFill{"fill", Takes::numbers, "0"};
 constexpr Parameter kCenter{"center", Takes::numbers, "null"};
 
 const OpRegistration rotation({"RandomRotation",
@@ -168,7 +160,7 @@ const OpRegistration rotation({"RandomRotation",
                                 kNearest,
                                 {"expand", Takes::boolean, "false"},
                                 kCenter,
-                                kFill,
+                                kFillParameter,
                                 kSeedParameter},
                                kMakeOp<RandomRotation>});
 const OpRegistration affine({"RandomAffine",
@@ -178,7 +170,7 @@ const OpRegistration affine({"RandomAffine",
                               {"scale", Takes::numbers, "null"},
                               {"shear", Takes::numbers, "null"},
                               kNearest,
-                              kFill,
+                              kFillParameter,
                               kCenter,
                               kSeedParameter},
                              kMakeOp<RandomAffine>});
@@ -188,7 +180,7 @@ const OpRegistration perspective(
      {{"distortion_scale", Takes::number, "0.5"},
       {"p", Takes::number, "0.5"},
       kFilterParameter,
-      kFill,
+      kFillParameter,
       kSeedParameter},
      kMakeOp<RandomPerspective>});
 

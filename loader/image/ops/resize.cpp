@@ -27,8 +27,7 @@ class Resize final : public ImageOp {
 
   void apply(Draw& draw, Recipe& recipe) const override {
     const Size size = *result_size(recipe.size());
-    draw.note("height", size.height);
-    draw.note("width", size.width);
+    note_size(draw, size);
     recipe.resize(size, filter_);
   }
 

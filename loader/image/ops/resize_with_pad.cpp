@@ -54,7 +54,7 @@ const OpRegistration registration(
      "Resizes to fit inside `size` with the same aspect ratio, and pads the rest.",
      {kSizeParameter,
       kFilterParameter,
-      {"fill", Takes::numbers, "0"},
+      kFillParameter,
       {"centering", Takes::numbers, "[0.5, 0.5]"}},
      kMakeOp<ResizeWithPad>});
 

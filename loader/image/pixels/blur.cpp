@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "loader/image/pixels/padding.hpp"
 #include "loader/image/pixels/transpose.hpp"
 #include "rng/portable_math.hpp"
 
@@ -12,19 +13,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "loader/image/pixels/level_lanes-inl.hpp"
+
 // Lines are processed in whole vectors, which run over into their slack or padding.
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 namespace {
-
-constexpr hn::CappedTag<float, 16> kFloats;
-constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
-constexpr hn::Rebind<uint8_t, decltype(kFloats)> kBytes;
-
-HWY_INLINE hn::Vec<decltype(kInts)> load(const uint8_t* bytes) {
-  return hn::PromoteTo(kInts, hn::LoadU(kBytes, bytes));
-}
 
 template <size_t kCount>
 HWY_INLINE void sum_box(std::span<const uint8_t* const, kCount> lines, uint32_t inner_weight,
@@ -56,7 +50,7 @@ void convolve_down(std::span<const uint8_t* const> lines, const float* weights, 
   for (int x = 0; x < width; x += hn::Lanes(kFloats)) {
     auto sum = hn::Zero(kFloats);
     for (size_t tap = 0; tap < lines.size(); ++tap) {
-      sum += hn::ConvertTo(kFloats, load(lines[tap] + x)) * hn::Set(kFloats, weights[tap]);
+      sum += load_floats(lines[tap] + x) * hn::Set(kFloats, weights[tap]);
     }
     hn::StoreU(sum, kFloats, result + x);
   }
@@ -173,12 +167,7 @@ std::vector<float> gaussian_weights(int length, double sigma) {
   return weights;
 }
 
-int mirrored(int position, int length) {
-  if (position >= 0 && position < length) return position;
-  const int period = std::max(1, 2 * length - 2);
-  const int phase = std::abs(position) % period;
-  return phase < length ? phase : period - phase;
-}
+constexpr Border kMirror{Border::Mode::reflect};
 
 }  // namespace
 
@@ -230,11 +219,12 @@ void blur_with_kernel(const Rows& source, Size kernel, double sigma, Image& resu
   for (int channel = 0; channel < kChannels; ++channel) {
     for (int y = 0; y < height; ++y) {
       int row = y - static_cast<int>(down.size() / 2);
-      for (const uint8_t*& each : lines) each = source.row(channel, mirrored(row++, height));
+      for (const uint8_t*& each : lines)
+        each = source.row(channel, kMirror.source_of(row++, height));
       HWY_DYNAMIC_DISPATCH(convolve_down)(lines, down.data(), width, line);
       for (int x = 1; x <= reach; ++x) {
-        line[-x] = line[mirrored(-x, width)];
-        line[width - 1 + x] = line[mirrored(width - 1 + x, width)];
+        line[-x] = line[kMirror.source_of(-x, width)];
+        line[width - 1 + x] = line[kMirror.source_of(width - 1 + x, width)];
       }
       HWY_DYNAMIC_DISPATCH(convolve_across)(padded.data(), across, width, result.row(channel, y));
     }

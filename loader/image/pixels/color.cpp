@@ -7,21 +7,13 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "loader/image/pixels/level_lanes-inl.hpp"
+
 // Rows are processed in whole vectors, which run over into the slack of the source and the padding
 // of the result.
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 namespace {
-
-constexpr hn::CappedTag<float, 16> kFloats;
-constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
-constexpr hn::Rebind<uint8_t, decltype(kFloats)> kBytes;
-using Ints = hn::Vec<decltype(kInts)>;
-
-HWY_INLINE Ints load(const uint8_t* bytes) {
-  return hn::PromoteTo(kInts, hn::LoadU(kBytes, bytes));
-}
 
 HWY_INLINE Ints luma(const Rows& source, int x, int y) {
   const auto weighted = [&](int channel, int weight) HWY_ATTR {

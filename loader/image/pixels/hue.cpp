@@ -5,24 +5,16 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "loader/image/pixels/level_lanes-inl.hpp"
+
 // Pillow mixes floats and doubles here, and many colours lie on a tie. These steps, in floats
 // alone, give its bytes for all 2^24 colours in each direction; the same steps in another order may
 // not.
 HWY_BEFORE_NAMESPACE();
 namespace loaderd::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 namespace {
 
-constexpr hn::CappedTag<float, 16> kFloats;
-constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
-constexpr hn::Rebind<uint8_t, decltype(kFloats)> kBytes;
-using Floats = hn::Vec<decltype(kFloats)>;
-
 HWY_INLINE Floats all(float value) { return hn::Set(kFloats, value); }
-
-HWY_INLINE Floats load(const uint8_t* bytes) {
-  return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, hn::LoadU(kBytes, bytes)));
-}
 
 // Brings a value that is less than one period out back into [0, period).
 HWY_INLINE Floats wrap(Floats value, float period) {
@@ -79,7 +71,8 @@ void shift_hue_in_lanes(const Rows source, int shift, const Image& result) {
     const std::array from{source.row(0, y), source.row(1, y), source.row(2, y)};
     const std::array to{result.row(0, y), result.row(1, y), result.row(2, y)};
     for (int x = 0; x < source.size.width; x += hn::Lanes(kFloats)) {
-      Hsv color = to_hsv(load(from[0] + x), load(from[1] + x), load(from[2] + x));
+      Hsv color =
+          to_hsv(load_floats(from[0] + x), load_floats(from[1] + x), load_floats(from[2] + x));
       color.hue = wrap(color.hue + all(shift), 256);
       store_as_rgb(color, to, x);
     }

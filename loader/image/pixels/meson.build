@@ -11,6 +11,7 @@ core_sources += files(
   'in_floats.cpp',
   'levels.cpp',
   'outlines.cpp',
+  'padding.cpp',
   'plain.cpp',
   'side_taps.cpp',
   'simd.cpp',

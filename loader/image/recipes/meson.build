@@ -1,1 +1,1 @@
-core_sources += files('executor.cpp', 'mask_writer.cpp', 'objects.cpp', 'padding.cpp', 'recipe.cpp')
+core_sources += files('executor.cpp', 'mask_writer.cpp', 'objects.cpp', 'recipe.cpp')

@@ -8,7 +8,6 @@ namespace {
 // Where a step takes each place.
 struct Motion {
   Size before;
-  bool is_expanding;
 
   static Affine shift(double right, double down) { return {{1, 0, right}, {0, 1, down}}; }
 
@@ -26,7 +25,7 @@ struct Motion {
   }
   Affine operator()(const AffineStep& step) const {
     Affine motion = step.affine.inverse();
-    if (!is_expanding) return motion;
+    if (!step.expands) return motion;
     for (AffineRow* row : {&motion.x, &motion.y}) {
       row->offset =
           -std::min(0.0, row->per_x * before.width) - std::min(0.0, row->per_y * before.height);
@@ -52,7 +51,7 @@ void move_box(ImageObject& object, const Affine& motion, Size image) {
 
 void Objects::follow(const PixelStep& step, Size before, Size after) {
   if (all.empty()) return;
-  const Affine motion = std::visit(Motion{before, is_expanding}, step);
+  const Affine motion = std::visit(Motion{before}, step);
   const auto* flip = std::get_if<FlipStep>(&step);
   const bool may_hide =
       std::holds_alternative<CropStep>(step) || std::holds_alternative<AffineStep>(step);

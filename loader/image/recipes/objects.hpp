@@ -28,9 +28,6 @@ struct Objects {
   std::vector<ImageObject> all;
   // For each keypoint, the one that it is in a mirror. Empty if each stays itself.
   std::span<const uint32_t> mirrored;
-  // torchvision's objects under an expanded rotation touch the top and the left, though Pillow
-  // centres the pixels.
-  bool is_expanding = false;
 
   void follow(const PixelStep& step, Size before, Size after);
 };

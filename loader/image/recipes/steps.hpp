@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "loader/image/pixels/affine.hpp"
-#include "loader/image/recipes/padding.hpp"
+#include "loader/image/pixels/padding.hpp"
 
 namespace loaderd {
 
@@ -28,6 +28,9 @@ struct AffineStep {
   Size size;
   Filter filter;
   Rgb fill;
+  // torchvision's objects under an expanded rotation touch the top and the left, though Pillow
+  // centres the pixels.
+  bool expands = false;
 };
 // Any other change, which keeps the size and leaves a mask alone. It resets `result` and fills it.
 struct EditStep {

@@ -82,10 +82,13 @@ class Setup:
         return self.num_workers > 0 and not self.stands_in
 
     @property
+    def collates_by_default(self) -> bool:
+        return self.is_batched and self.collate_fn is default_collate
+
+    @property
     def runs_natively(self) -> bool:
         return (
             self.native_form is not None
-            and self.collate_fn is default_collate
-            and self.is_batched
+            and self.collates_by_default
             and not callable(self.settings.batch_transform)
         )

@@ -19,7 +19,7 @@ from loaderd.torch._torchvision_internals import (
     finds_labels_by_default,
     is_altered,
 )
-from loaderd.torch._translate_timm import timm_name
+from loaderd.torch._translate_timm import arguments_of, timm_name
 
 _FLIPS = ("RandomHorizontalFlip", "RandomVerticalFlip")
 _HOLD_OTHERS = ("RandomApply", "RandomChoice")
@@ -202,8 +202,7 @@ class Translation:
                 "conversions to tensors",
             )
         kind = getattr(ops, name)
-        parameters = kind.__signature__.parameters
-        arguments = {key: getattr(step, key) for key in parameters if hasattr(step, key)}
+        arguments = arguments_of(step, kind)
         if name in _HOLD_OTHERS:
             inner = [self._nested(each) for each in step.transforms]
             arguments["transforms"] = inner if name == "RandomChoice" else sum(inner, [])

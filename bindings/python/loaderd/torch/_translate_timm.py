@@ -24,14 +24,17 @@ def to_ops(step: Any) -> list[ops.Op]:
     return [translate(step)]
 
 
+def arguments_of(step: Any, kind: type[ops.Op]) -> dict[str, Any]:
+    """The attributes of any transform that are named as the op's parameters."""
+    return {key: getattr(step, key) for key in kind.__signature__.parameters if hasattr(step, key)}
+
+
 def _filter(given: Any) -> Any:
     return "random" if to_plain(given) in _RANDOM_FILTERS else given
 
 
 def _from_attributes(kind: type[ops.Op], step: Any) -> ops.Op:
-    arguments = {
-        key: getattr(step, key) for key in kind.__signature__.parameters if hasattr(step, key)
-    }
+    arguments = arguments_of(step, kind)
     if "interpolation" in arguments:
         arguments["interpolation"] = _filter(step.interpolation)
     return kind(**arguments)
@@ -97,8 +100,7 @@ def _erasing(step: Any) -> ops.Op:
 def _mixup(step: Any) -> ops.Op:
     if getattr(step, "multi_label", False):
         raise ArgumentError("the op takes one class number a sample")
-    names = ops.TimmMixup.__signature__.parameters
-    arguments = {name: getattr(step, name) for name in names if hasattr(step, name)}
+    arguments = arguments_of(step, ops.TimmMixup)
     return ops.TimmMixup(prob=step.mix_prob if step.mixup_enabled else 0, **arguments)
 
 

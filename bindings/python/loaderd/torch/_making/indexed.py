@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from torch.utils.data import default_collate
-
 from loaderd._dataset import Dataset
 from loaderd._native import Key, Task
 from loaderd._torch_tensors import to_sample
@@ -58,12 +56,8 @@ def splits_first_batch(setup: Setup) -> bool:
     """Only the default collation is known to need no more of a sample than pickling keeps."""
     dataset = setup.dataset
     is_plain = not (setup.is_stream or batch_readers(dataset) or own_state.is_stateful(dataset))
-    is_by_samples = _collates_by_default(setup) and not tables.is_table(setup)
+    is_by_samples = setup.collates_by_default and not tables.is_table(setup)
     return is_plain and is_by_samples and not setup.settings.replaces
-
-
-def _collates_by_default(setup: Setup) -> bool:
-    return setup.is_batched and setup.collate_fn is default_collate
 
 
 @dataclass
@@ -130,7 +124,7 @@ class IndexedMaker:
     def _open_rows(self, task: Task) -> Rows | None:
         """The user's code could keep a tensor, so it is never shown the slot's memory."""
         setup = self.setup
-        is_unseen = _collates_by_default(setup) and setup.settings.batch_transform is None
+        is_unseen = setup.collates_by_default and setup.settings.batch_transform is None
         return Rows(task) if self._in_worker and is_unseen and not has_user_collation() else None
 
     def make(self, task: Task) -> Any:
@@ -250,15 +244,15 @@ class IndexedMaker:
 
     def _collate(self, task: Task, samples: Any, is_whole: bool) -> Any:
         setup, transform = self.setup, self.setup.settings.batch_transform
-        if _collates_by_default(setup) and transform is None:
+        if setup.collates_by_default and transform is None:
             return collate_by_default(
                 samples, task.allocate if self._in_worker else None, self._rows
             )
         if not is_whole:
             self._generators.seed(task.batch_key())
-        if _collates_by_default(setup) and getattr(setup.native_form, "_has_boxes", False):
+        if setup.collates_by_default and getattr(setup.native_form, "_has_boxes", False):
             batch = [list(column) for column in zip(*samples, strict=True)]
-        elif _collates_by_default(setup):
+        elif setup.collates_by_default:
             batch = collate_by_default(samples, None)
         else:
             batch = setup.collate_fn(samples if setup.is_batched else samples[0])

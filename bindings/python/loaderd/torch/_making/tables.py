@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from torch.utils.data import Subset, TensorDataset, default_collate
+from torch.utils.data import Subset, TensorDataset
 
 from loaderd._native import Task
 from loaderd.torch._making.collate import Allocate, has_user_collation, take_rows
@@ -17,8 +17,7 @@ def is_table(setup: Setup) -> bool:
         dataset = dataset.dataset
     return (
         type(dataset) is TensorDataset
-        and setup.is_batched
-        and setup.collate_fn is default_collate
+        and setup.collates_by_default
         and not (settings.digest or settings.replaces or settings.batch_transform is not None)
         and not has_user_collation()
     )

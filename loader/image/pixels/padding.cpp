@@ -1,4 +1,4 @@
-#include "loader/image/recipes/padding.hpp"
+#include "loader/image/pixels/padding.hpp"
 
 #include <algorithm>
 #include <vector>
