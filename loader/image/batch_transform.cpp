@@ -41,7 +41,6 @@ BatchTransform::BatchTransform(const Value& transforms, std::span<const Field> f
          "MixUp blends floating-point images; add Normalize to the dataset's transform");
   }
   if (image_.shape) image_in(image_.shape->stacked(1));
-  smoothing_ = needs.label_smoothing;
   classes_ = needs.classes.value_or(class_count);
   if (classes_ == 0) {
     fail(ErrorKind::argument,
@@ -89,10 +88,13 @@ void BatchTransform::write_labels(std::span<const int64_t> labels, std::span<con
                                   float* result) const {
   check_labels(labels, ErrorKind::data);
   const std::span all(result, labels.size() * classes_);
-  const double elsewhere = smoothing_ / classes_;
+  // Smoothing and mixing commute, so all of the smoothing comes first.
+  double smoothing = 0;
+  for (const Mixing& mixing : mixings) smoothing += (1 - smoothing) * mixing.label_smoothing;
+  const double elsewhere = smoothing / classes_;
   std::ranges::fill(all, static_cast<float>(elsewhere));
   for (size_t row = 0; row < labels.size(); ++row) {
-    all[row * classes_ + labels[row]] = static_cast<float>(1 - smoothing_ + elsewhere);
+    all[row * classes_ + labels[row]] = static_cast<float>(1 - smoothing + elsewhere);
   }
   for (const Mixing& mixing : mixings) {
     const std::vector before(all.begin(), all.end());

@@ -31,7 +31,6 @@ class BatchTransform {
   size_t image_field_ = 0;
   size_t label_field_ = 0;
   int64_t classes_ = 0;
-  double smoothing_ = 0;
 };
 
 void write_mixed_images(const ImageTensor& image, Bytes images, const Mixing& mixing,

@@ -30,7 +30,6 @@ enum class Role {
 struct BatchNeeds {
   std::optional<int64_t> classes;
   bool floats = false;
-  double label_smoothing = 0;
 };
 
 // Refuses an op that cannot work where it stands.

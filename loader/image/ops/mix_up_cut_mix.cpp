@@ -61,7 +61,8 @@ class TimmMixup final : public ImageOp {
         probability_(arguments["prob"].number(0, 1)),
         cut_chance_(arguments["switch_prob"].number(0, 1)),
         mode_(static_cast<Mode>(arguments["mode"].choice({"batch", "pair", "elem"}))),
-        corrects_weight_(arguments["correct_lam"].boolean()) {
+        corrects_weight_(arguments["correct_lam"].boolean()),
+        smoothing_(arguments["label_smoothing"].number(0, 1)) {
     if (!arguments["cutmix_minmax"].is_null()) {
       cut_sides_ = arguments["cutmix_minmax"].range(0, 1);
       cut_alpha_ = 1;
@@ -72,12 +73,12 @@ class TimmMixup final : public ImageOp {
       arguments["mixup_alpha"].reject("above 0, unless cutmix_alpha is");
     BatchNeeds& needs = builder.batch_needs();
     needs.floats |= cut_chance_ < 1;
-    needs.label_smoothing = arguments["label_smoothing"].number(0, 1);
     read_classes(arguments, needs);
   }
 
   void apply(Draw& draw, Recipe& recipe) const override {
-    Mixing mixing{std::vector<Mixing::Share>(mode_ == Mode::batch ? 1 : recipe.batch_size), true};
+    Mixing mixing{std::vector<Mixing::Share>(mode_ == Mode::batch ? 1 : recipe.batch_size), true,
+                  smoothing_};
     for (size_t sample = 0; sample < mixing.shares.size(); ++sample) {
       const size_t other = mixing.other(sample, mixing.shares.size());
       const bool is_drawn = mode_ == Mode::pair && other < sample;
@@ -125,6 +126,7 @@ class TimmMixup final : public ImageOp {
   double cut_chance_;
   Mode mode_;
   bool corrects_weight_;
+  double smoothing_;
 };
 
 const Parameters kParameters{

@@ -16,6 +16,7 @@ struct Mixing {
 
   std::vector<Share> shares;  // one for the whole batch, or one for each sample
   bool mirrors = false;       // the other is as far from the batch's end; else it is the one before
+  double label_smoothing = 0;
 
   const Share& share_of(size_t sample) const { return shares[sample % shares.size()]; }
   size_t other(size_t sample, size_t count) const {

@@ -258,3 +258,12 @@ def test_mixup_draws_timms_weights(squares, options):
     (batch,) = loaderd.Loader(many, COUNT, batch_transform=from_torchvision(mix))
     theirs = mix._mix_elem(torch.zeros(COUNT, 1, 20, 31))
     assert_alike(batch["mix_weight"][:, None], theirs.numpy(), {0: 0})
+
+
+@pytest.mark.parametrize("chosen", [0, 1, 2])
+def test_only_the_chosen_mixup_smooths_the_labels(squares, chosen):
+    choices = [ops.TimmMixup(label_smoothing=each, num_classes=10) for each in (0.1, 0.3)]
+    chances = [float(number == chosen) for number in range(3)]
+    mix = ops.RandomChoice([*choices, ops.MixUp(num_classes=10)], p=chances)
+    for batch in loaderd.Loader(squares, 4, batch_transform=mix):
+        assert batch["label"].min(axis=1) == pytest.approx([[0.01, 0.03, 0][chosen]] * 4)
